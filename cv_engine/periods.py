@@ -1,0 +1,161 @@
+"""Time as the unit: which rows share a period, and how many periods make a year."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from cv_engine.checks import Ints, real_number, whole_number
+
+Runs = Sequence[tuple[int, int]]
+"""Stretches of periods as (start, stop), stop excluded."""
+
+UNDATED_PERIODS_PER_YEAR = 252.0
+_DATE_AS_TEXT = r"(19|20)\d\d([-/.]\d\d?[-/.]\d\d?|\d{4}$)"
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """The distinct times in a table, oldest first, and the period of each row."""
+
+    times: pd.Index
+    period_of_row: Ints
+
+    @classmethod
+    def of(cls, X: Any, groups: ArrayLike | None = None) -> "Timeline":
+        """Times come from `groups`, else from X's datetime index or level; else each row is a period."""
+        if X is None and groups is None:
+            raise ValueError("X is None. Pass the table to split, or its timestamps as groups=.")
+        n_rows = _length(groups if X is None else X)
+        index = getattr(X, "index", None)
+        if groups is not None:
+            if np.ndim(groups) != 1 or _length(groups) != n_rows:
+                raise ValueError(f"groups must hold one timestamp for each of the {n_rows} rows.")
+            return cls._from_codes(*_factorize(pd.Index(groups)))  # type: ignore[arg-type]
+        if isinstance(index, pd.MultiIndex) and (level := time_level(index)) is not None:
+            return cls._from_codes(index.codes[level], index.levels[level])
+        if isinstance(index, pd.Index) and _holds_times(index):
+            return cls._from_codes(*_factorize(index))
+        return cls(pd.RangeIndex(n_rows), np.arange(n_rows))
+
+    @classmethod
+    def _from_codes(cls, codes: ArrayLike, labels: pd.Index) -> "Timeline":
+        periods = np.asarray(codes, dtype=np.intp)
+        if len(periods) and periods.min() < 0:
+            raise ValueError(f"Row {periods.argmin()} has no timestamp. Drop it or give it one.")
+        used = np.zeros(len(labels), dtype=bool)
+        used[periods] = True
+        times = _as_times(labels[used])
+        if not (used.all() and times.is_monotonic_increasing and times.is_unique):
+            place = np.zeros(len(labels), dtype=np.intp)
+            place[used], times = times.factorize(sort=True)
+            periods = place[periods]
+        return cls(times.rename(labels.name), periods)
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def rows(self, runs: Runs) -> Ints:
+        """Positions, ascending, of the rows in these periods."""
+        if (first_row := self._first_row) is not None:
+            pieces = [self._positions[first_row[start] : first_row[stop]] for start, stop in runs]
+            return np.concatenate(pieces) if pieces else np.empty(0, dtype=np.intp)
+        wanted = np.zeros(len(self.period_of_row), dtype=bool)
+        for start, stop in runs:
+            wanted |= (self._narrow >= start) & (self._narrow < stop)
+        return np.flatnonzero(wanted)
+
+    def label_ends(self, horizon: int | ArrayLike) -> int | Ints:
+        """A fixed horizon as it is; label ends by row as the last period that each period's labels touch."""
+        if np.ndim(horizon) == 0:
+            return whole_number("horizon", horizon)
+        ends = _as_times(pd.Index(horizon))  # type: ignore[arg-type]
+        if len(ends) != len(self.period_of_row):
+            raise ValueError(f"horizon has {len(ends)} label ends for {len(self.period_of_row)} rows. Give one a row.")
+        if ends.hasnans:
+            raise ValueError(f"Row {ends.isna().argmax()} has no label end. Drop it, or end it on the last date.")
+        mismatch = "Label ends must be timestamps like those of X, in its time zone, or row numbers if X has none."
+        if _holds_times(ends) != _holds_times(self.times):
+            raise ValueError(mismatch)
+        try:
+            last = np.asarray(self.times.searchsorted(ends, side="right")) - 1
+        except TypeError as error:
+            raise ValueError(mismatch) from error
+        if (early := last < self.period_of_row).any():
+            raise ValueError(f"The label of row {early.argmax()} ends before it starts. Give ends, not lengths.")
+        latest = np.zeros(len(self), dtype=np.intp)
+        np.maximum.at(latest, self.period_of_row, last)
+        return latest
+
+    @cached_property
+    def _first_row(self) -> Sequence[int] | Ints | None:
+        """Where each period starts, if the rows are in time order, so that a run is a slice."""
+        periods = self.period_of_row
+        if (periods[1:] < periods[:-1]).any():
+            return None
+        return range(len(self) + 1) if len(periods) == len(self) else periods.searchsorted(np.arange(len(self) + 1))
+
+    @cached_property
+    def _positions(self) -> Ints:
+        return np.arange(len(self.period_of_row))
+
+    @cached_property
+    def _narrow(self) -> Ints:
+        return self.period_of_row.astype(np.min_scalar_type(len(self)))
+
+
+def time_level(index: pd.MultiIndex) -> int | None:
+    return next((number for number, level in enumerate(index.levels) if _holds_times(level)), None)
+
+
+def infer_periods_per_year(index: pd.Index) -> float:
+    """365, 52, 12, 4 or 1 where the dates are so spaced; else observations over years spanned; undated, 252."""
+    if isinstance(index, pd.PeriodIndex):
+        index = index.to_timestamp()
+    if not isinstance(index, pd.DatetimeIndex) or len(index) < 2:
+        return UNDATED_PERIODS_PER_YEAR
+    gaps = np.diff(np.sort(index.tz_localize(None).to_numpy())) / np.timedelta64(1, "D")
+    usual, mean = float(np.median(gaps)), float(gaps.mean())
+    for periods in (365, 52, 12, 4, 1):
+        if abs(usual * periods / 365.25 - 1) < 0.1 and abs(mean * periods / 365.25 - 1) < 0.05:
+            return float(periods)
+    return 365.25 / mean
+
+
+def year_length(periods_per_year: float | None, index: pd.Index) -> float:
+    """The caller's periods a year, checked, or else what the dates imply."""
+    if periods_per_year is None:
+        return infer_periods_per_year(index)
+    return real_number("periods_per_year", periods_per_year, above=0)
+
+
+def _length(table: Any) -> int:
+    return int(table.shape[0]) if hasattr(table, "shape") else len(table)
+
+
+def _factorize(index: pd.Index) -> tuple[ArrayLike, pd.Index]:
+    codes, labels = index.factorize()
+    return codes, labels.rename(index.name)
+
+
+def _holds_times(index: pd.Index) -> bool:
+    """Dates left as text or as `datetime.date` count: taking a panel's rows for periods would leak."""
+    if isinstance(index, pd.CategoricalIndex):
+        return _holds_times(index.categories)
+    if index.inferred_type == "string":
+        return bool(len(index) and np.all(index[:100].str.match(_DATE_AS_TEXT)))
+    return index.inferred_type in ("datetime64", "datetime", "date", "period")
+
+
+def _as_times(index: pd.Index) -> pd.Index:
+    if isinstance(index, pd.CategoricalIndex):
+        index = pd.Index(np.asarray(index))
+    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) or pd.api.types.is_numeric_dtype(index):
+        return index
+    if not _holds_times(index):
+        raise ValueError("Timestamps must be dates or numbers. Convert them with pandas.to_datetime.")
+    return pd.DatetimeIndex(pd.to_datetime(index))

@@ -1,0 +1,148 @@
+"""Working with other tools: the splits go out as a table, and their test returns come back as paths."""
+
+from collections.abc import Iterator
+from itertools import count
+from math import comb
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from cv_engine.checks import Bools, Ints, quote, real_number, when
+from cv_engine.paths import Paths, path_frame
+from cv_engine.periods import Timeline, year_length
+from cv_engine.purging import Role, roles_of
+from cv_engine.splitters import Splitter, check_splitter
+from cv_engine.subsets import subsets
+
+MAX_TABLE_ROWS = 20_000_000
+_MAX_CELLS = 200_000_000
+
+
+def split_table(cv: Splitter, X: Any, groups: ArrayLike | None = None) -> pd.DataFrame:
+    """`split, date, role` for every split and period. Undated rows have their number as the date."""
+    check_splitter(cv)
+    timeline = Timeline.of(X, groups)
+    n_splits, plan = cv.get_n_splits(), cv.plan(timeline)
+    if n_splits * len(timeline) > MAX_TABLE_ROWS:
+        raise ValueError(
+            f"{n_splits:,} splits of {len(timeline):,} periods exceed {MAX_TABLE_ROWS:,} rows. Use fewer groups."
+        )
+    roles = np.concatenate([roles_of(plan.segments(tested)).astype(np.int8) for tested in cv.test_groups()])
+    return pd.DataFrame(
+        {
+            "split": np.repeat(np.arange(n_splits), len(timeline)),
+            "date": timeline.times[np.tile(np.arange(len(timeline)), n_splits)],
+            "role": pd.Categorical.from_codes(roles, pd.Index([role.name.lower() for role in Role])),  # type: ignore[arg-type]
+        }
+    )
+
+
+def assemble_paths(table: pd.DataFrame, *, periods_per_year: float | None = None, risk_free: float = 0.0) -> Paths:
+    """Paths from `split, date, return` over each split's test rows, with splits counted from 0.
+
+    N, k and the groups are read from the table. A `path` column, as `Paths.to_frame` writes, is followed.
+    Nothing here can tell whether the splits were purged.
+    """
+    if missing := [name for name in ("split", "date", "return") if name not in table]:
+        raise ValueError(f"The table needs the columns split, date and return. It lacks {', '.join(missing)}.")
+    if table.empty:
+        raise ValueError("The table has no test rows.")
+    timeline = Timeline.of(table, table["date"])
+    dates, period = timeline.times, timeline.period_of_row
+    split, values = _counts(table, "split"), table["return"].to_numpy(dtype=np.float64)
+    if (wrong := ~np.isfinite(values)).any():
+        row = int(wrong.argmax())
+        raise ValueError(f"Split {split[row]} has no return on {when(dates[period[row]])}. Every test row needs one.")
+
+    if "path" in table:
+        path = _counts(table, "path")
+        if not (held := _presence(period, path, dates, "Path")).all():
+            lacking, date = np.argwhere(~held.T)[0]
+            raise ValueError(f"Path {lacking} has no return on {when(dates[date])}. Every path needs every date.")
+        order = np.lexsort((period, path)).reshape(-1, len(dates))
+    else:
+        _check_complete(_presence(period, split, dates, "Split"), dates)
+        order = np.lexsort((split, period)).reshape(len(dates), -1).T
+    starts = _changes(split[order].T)
+    year = year_length(periods_per_year, dates)
+    returns = path_frame(values[order], dates)
+    return Paths(returns, split[order[:, starts]], starts, year, real_number("risk_free", risk_free))
+
+
+def _counts(table: pd.DataFrame, name: str) -> Ints:
+    numbers = pd.to_numeric(table[name], errors="coerce").to_numpy(dtype=np.float64)
+    if (wrong := ~((numbers >= 0) & (numbers < 2**31) & (numbers == np.floor(numbers)))).any():
+        raise ValueError(f"{quote(table[name].iloc[wrong.argmax()])} is not a {name} number. They count from 0.")
+    return numbers.astype(np.intp)
+
+
+def _presence(period: Ints, number: Ints, dates: pd.Index, what: str) -> Bools:
+    """Dates by splits (or paths): where there is a row. There may be only one."""
+    if (number.max() + 1) * len(dates) > _MAX_CELLS:
+        raise ValueError(f"{what} {number.max():,} is too high a number for this table. They count from 0.")
+    held = np.zeros((len(dates), number.max() + 1), dtype=bool)
+    held[period, number] = True
+    if np.count_nonzero(held) < len(period):
+        cells = np.sort(number * len(dates) + period)
+        which, date = divmod(cells[np.argmax(np.diff(cells) == 0)], len(dates))
+        raise ValueError(
+            f"{what} {which} has {when(dates[date])} more than once. Give one return a date; "
+            "for a panel, average over the assets first."
+        )
+    return held
+
+
+def _changes(rows: Ints | Bools) -> Ints:
+    return np.flatnonzero(np.concatenate([[True], (rows[1:] != rows[:-1]).any(axis=1)]))
+
+
+def _check_complete(held: Bools, dates: pd.Index) -> None:
+    """Every choice of k out of N groups must be there once. If not, blame the nearest design that would be."""
+    starts = _changes(held)
+    tested = held[starts].T
+    sizes = tested.sum(axis=1)
+    if (sizes == sizes[0]).all() and comb(len(starts), sizes[0]) == len(tested) == len(np.unique(tested, axis=0)):
+        if held.all() and len(tested) > 1:
+            raise ValueError(f"Split 0 and every other cover all dates from {when(dates[0])}. Give test rows only.")
+        return
+    if not sizes[0]:
+        raise ValueError(f"Split 0, which should test {when(dates[0])}, has no rows. Splits count from 0.")
+    usual = int(np.bincount(held.sum(axis=1)).argmax())
+    lengths = np.diff([*starts, len(dates)])
+    faults = [_first_fault(tested, lengths, n, k) for n, k in _designs(len(tested), usual)]
+    if not faults:
+        raise ValueError(
+            f"Split 0 starts on {when(dates[held[:, 0].argmax()])}, but {len(tested)} splits that test most dates "
+            f"{usual} times are no complete set of k out of N groups. Give the test rows of every split, and no others."
+        )
+    _, n, k, split, run, lacks = min(faults)
+    raise ValueError(
+        f"Split {split} {'has no return on' if lacks else 'should not test'} {when(dates[starts[run]])}. The table is "
+        f"closest to N = {n} groups with k = {k}, which needs the test rows, and no others, of all {comb(n, k)} splits."
+    )
+
+
+def _designs(n_splits: int, usual: int) -> Iterator[tuple[int, int]]:
+    """(N, k) with about these splits and paths, given that some may be missing."""
+    for n in range(2, min(n_splits + 2, 300)):
+        for k in count(1):
+            if k >= n or (comb(n, k) > 2 * n_splits and n > 40):
+                break
+            if n_splits <= comb(n, k) <= 2 * n_splits and 0 <= comb(n - 1, k - 1) - usual <= 1 + usual // 4:
+                yield n, k
+
+
+def _first_fault(tested: Bools, lengths: Ints, n: int, k: int) -> tuple[int, int, int, int, int, bool]:
+    """Against the design (n, k): how many rows are wrong, and the first split and run of dates that is."""
+    design = subsets(n, k, np.arange(comb(n, k)))
+    found = np.zeros((len(design), tested.shape[1]), dtype=bool)
+    found[: len(tested)] = tested
+    # Each run of dates goes to the group it resembles most; groups cannot go back in time.
+    groups = (design.T.astype(np.float32) @ found).argmax(axis=0)
+    groups = np.maximum.accumulate(np.minimum.accumulate(groups[::-1])[::-1])
+    wrong = found != design[:, groups]
+    split, run = divmod(int(wrong.argmax()), wrong.shape[1])
+    absent = (n - len(set(groups))) * int(lengths.sum())
+    return int(wrong.sum(axis=0) @ lengths) + absent, n, k, split, run, not found[split, run]

@@ -1,0 +1,66 @@
+"""More blocks or longer blocks, for CSCV; more paths or more training data, for CPCV."""
+
+from collections.abc import Iterable
+from math import comb
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from cv_engine.checks import Seed, returns_frame
+from cv_engine.execution import Progress
+from cv_engine.moments import Metric
+from cv_engine.no_skill import pbo_test
+from cv_engine.pbo import MAX_BLOCKS, MIN_BLOCK_LENGTH, cscv
+from cv_engine.purging import Embargo, Role, Segment, audit_segments
+from cv_engine.splitters import CombinatorialPurgedCV, Plan
+
+BLOCK_GUIDES = {"marginal": 60, "reasonable": 120, "robust": 250}
+"""Block lengths in trading days."""
+
+
+def block_choices(n_periods: int, periods_per_year: float) -> pd.DataFrame:
+    """For each even S from 4 that the data allows: splits, block length, and the error of one block's Sharpe."""
+    blocks = np.arange(4, min(MAX_BLOCKS, n_periods // MIN_BLOCK_LENGTH) + 1, 2)
+    length = n_periods // blocks
+    columns = {
+        "splits": [comb(n, n // 2) for n in blocks],
+        "block_length": length,
+        "block_years": length / periods_per_year,
+        "sharpe_error": np.sqrt(periods_per_year / (length - 1)),
+    }
+    return pd.DataFrame(columns, pd.Index(blocks, name="blocks"))
+
+
+def recommend_blocks(n_periods: int, periods_per_year: float) -> int:
+    """The largest even S up to 16 whose blocks hold about half a year (120 of 252 days), and at least 4."""
+    least = max(MIN_BLOCK_LENGTH, periods_per_year * BLOCK_GUIDES["reasonable"] / 252)
+    return next((blocks for blocks in range(16, 4, -2) if n_periods // blocks >= least), 4)
+
+
+def block_sweep(
+    returns: ArrayLike | pd.DataFrame,
+    blocks: Iterable[int],
+    *,
+    n_draws: int = 499,
+    max_splits: int | None = None,
+    metric: Metric = "sharpe",
+    periods_per_year: float | None = None,
+    risk_free: float = 0.0,
+    rng: Seed = 0,
+    progress: Progress | None = None,
+) -> pd.DataFrame:
+    """PBO, its no-skill range and its p-value (NaN where withheld) for each number of blocks."""
+    frame, counts, rows = returns_frame(returns), list(blocks), []
+    for n in counts:
+        result = cscv(
+            frame, n, max_splits=max_splits, metric=metric, periods_per_year=periods_per_year, risk_free=risk_free, rng=rng
+        )
+        test = pbo_test(
+            frame, n, n_draws=n_draws, metric=metric, periods_per_year=periods_per_year, risk_free=risk_free, rng=rng
+        )
+        rows.append((result.pbo, result.sampling_error, *test.band, test.p_value))
+        if progress:
+            progress(len(rows), len(counts))
+    names = ["pbo", "sampling_error", "no_skill_low", "no_skill_high", "p_value"]
+    return pd.DataFrame(rows, pd.Index(counts, name="blocks"), names)
