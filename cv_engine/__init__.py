@@ -1,0 +1,67 @@
+"""Purged cross-validation, backtest paths, and the probability of backtest overfitting."""
+
+from cv_engine.backtesting import backtest
+from cv_engine.degradation import degradation, dominance
+from cv_engine.execution import FitError
+from cv_engine.models import NearestNeighbors, Ridge
+from cv_engine.no_skill import PBOTest, pbo_test
+from cv_engine.paths import Paths
+from cv_engine.pbo import CSCVResult, cscv
+from cv_engine.purging import audit, purged_train
+from cv_engine.selection import select_best
+from cv_engine.sharpe import (
+    deflate_best,
+    deflated_sharpe_ratio,
+    effective_trials,
+    expected_max_sharpe,
+    min_backtest_years,
+    min_track_record_years,
+    probabilistic_sharpe_ratio,
+    sharpe_ratio,
+)
+from cv_engine.simulations import simulate_break, simulate_strategies
+from cv_engine.split_tables import assemble_paths, split_table
+from cv_engine.splitters import CombinatorialPurgedCV, PurgedKFold, WalkForward
+from cv_engine.strategies import features_and_labels, moving_average_rules
+from cv_engine.trade_offs import block_sweep, recommend_blocks
+from cv_engine.tuning import count_fits, grid_search, nested_backtest, walk_forward_returns
+
+__all__ = [
+    "CSCVResult",
+    "CombinatorialPurgedCV",
+    "FitError",
+    "NearestNeighbors",
+    "PBOTest",
+    "Paths",
+    "PurgedKFold",
+    "Ridge",
+    "WalkForward",
+    "assemble_paths",
+    "audit",
+    "backtest",
+    "block_sweep",
+    "count_fits",
+    "cscv",
+    "deflate_best",
+    "deflated_sharpe_ratio",
+    "degradation",
+    "dominance",
+    "effective_trials",
+    "expected_max_sharpe",
+    "features_and_labels",
+    "grid_search",
+    "min_backtest_years",
+    "min_track_record_years",
+    "moving_average_rules",
+    "nested_backtest",
+    "pbo_test",
+    "probabilistic_sharpe_ratio",
+    "purged_train",
+    "recommend_blocks",
+    "select_best",
+    "sharpe_ratio",
+    "simulate_break",
+    "simulate_strategies",
+    "split_table",
+    "walk_forward_returns",
+]

@@ -77,7 +77,9 @@ def moving_average_rules(returns: ArrayLike, *, lookback: int) -> Rules:
     positions = np.array([(gap > least).view(np.int8) - (gap < -least).view(np.int8) for gap, least in gaps])
     names, dates = [f"MA {fast}/{slow}" for fast, slow in pairs], index[warm_up:]
     traded = np.abs(np.diff(positions, axis=1, prepend=np.int8(0)))
-    return Rules(pd.DataFrame((positions * values[warm_up:]).T, dates, names, copy=False), pd.DataFrame(traded.T, dates, names))
+    return Rules(
+        pd.DataFrame((positions * values[warm_up:]).T, dates, names, copy=False), pd.DataFrame(traded.T, dates, names)
+    )
 
 
 def _series(returns: ArrayLike) -> tuple[pd.Index, Floats]:

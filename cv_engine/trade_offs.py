@@ -12,8 +12,6 @@ from cv_engine.execution import Progress
 from cv_engine.moments import Metric
 from cv_engine.no_skill import pbo_test
 from cv_engine.pbo import MAX_BLOCKS, MIN_BLOCK_LENGTH, cscv
-from cv_engine.purging import Embargo, Role, Segment, audit_segments
-from cv_engine.splitters import CombinatorialPurgedCV, Plan
 
 BLOCK_GUIDES = {"marginal": 60, "reasonable": 120, "robust": 250}
 """Block lengths in trading days."""
@@ -54,7 +52,13 @@ def block_sweep(
     frame, counts, rows = returns_frame(returns), list(blocks), []
     for n in counts:
         result = cscv(
-            frame, n, max_splits=max_splits, metric=metric, periods_per_year=periods_per_year, risk_free=risk_free, rng=rng
+            frame,
+            n,
+            max_splits=max_splits,
+            metric=metric,
+            periods_per_year=periods_per_year,
+            risk_free=risk_free,
+            rng=rng,
         )
         test = pbo_test(
             frame, n, n_draws=n_draws, metric=metric, periods_per_year=periods_per_year, risk_free=risk_free, rng=rng
