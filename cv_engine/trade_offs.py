@@ -8,10 +8,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cv_engine.checks import Seed, returns_frame
+from cv_engine.counts import counts_by_k
 from cv_engine.execution import Progress
 from cv_engine.moments import Metric
 from cv_engine.no_skill import pbo_test
 from cv_engine.pbo import MAX_BLOCKS, MIN_BLOCK_LENGTH, cscv
+from cv_engine.periods import Timeline
+from cv_engine.purging import Embargo
+from cv_engine.splitters import PurgedKFold
 
 BLOCK_GUIDES = {"marginal": 60, "reasonable": 120, "robust": 250}
 """Block lengths in trading days."""
@@ -68,3 +72,19 @@ def block_sweep(
             progress(len(rows), len(counts))
     names = ["pbo", "sampling_error", "no_skill_low", "no_skill_high", "p_value"]
     return pd.DataFrame(rows, pd.Index(counts, name="blocks"), names)
+
+
+def group_choices(
+    n_periods: int, *, horizon: int, lookback: int, embargo: Embargo = None, max_groups: int = 24
+) -> pd.DataFrame:
+    """For each N and k: paths, fits, and the mean shares of all periods that a split trains on and loses to the gaps.
+
+    `possible` is False where some split has nothing to train on.
+    """
+    timeline, rows = Timeline.of(range(n_periods)), []
+    for n in range(2, min(max_groups, n_periods) + 1):
+        plan = PurgedKFold(n, horizon=horizon, lookback=lookback, embargo=embargo).plan(timeline)
+        for k, counts in enumerate(counts_by_k(plan), start=1):
+            shares = counts.train / n_periods, (counts.purged + counts.embargoed) / n_periods
+            rows.append((n, k, comb(n - 1, k - 1), comb(n, k), *shares, counts.least_train > 0))
+    return pd.DataFrame(rows, columns=["N", "k", "paths", "fits", "training_share", "lost_share", "possible"])

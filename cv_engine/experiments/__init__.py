@@ -1,0 +1,1 @@
+"""Seeded experiments that show leakage. Each function is one draw: average many to see the effect."""

@@ -1,0 +1,24 @@
+"""Features that read back into test labels: what a missing or short embargo is worth."""
+
+from dataclasses import replace
+
+from cv_engine.experiments.market import Market
+from cv_engine.models import Ridge
+from cv_engine.sharpe import sharpe_ratio
+from cv_engine.splitters import PurgedKFold
+
+N_ROWS, N_FOLDS, HORIZON, LOOKBACK = 2000, 10, 5, 500
+DECLARED = (0, 100, 250)
+
+
+def embargo_gain(seed: int) -> dict[int, float]:
+    """For ridge on one long trailing return of noise: the Sharpe gained by declaring too short a lookback."""
+    data = Market.draw(seed, N_ROWS, HORIZON, [LOOKBACK])
+    data = replace(data, features=data.features[[f"return_{LOOKBACK}"]])
+
+    def sharpe(declared: int) -> float:
+        plan = PurgedKFold(N_FOLDS, horizon=HORIZON, lookback=declared).plan(N_ROWS)
+        return sharpe_ratio(data.trade(data.predict(Ridge(), (plan.segments([fold]) for fold in range(N_FOLDS)))))
+
+    honest = sharpe(LOOKBACK)
+    return {declared: sharpe(declared) - honest for declared in DECLARED}
