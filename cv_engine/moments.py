@@ -1,6 +1,6 @@
 """Each block's mean and spread, from which any union of blocks is scored without reading the returns again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,6 +16,7 @@ NO_LOSS = 1e15
 """The Sortino ratio of returns that vary and never lose: above every other, and finite."""
 _TIE = 2e-14
 _TILE = 1 << 17
+_VALUES_PER_THREAD = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,27 +32,21 @@ class Moments:
     @classmethod
     def of(cls, values: Floats, edges: Sequence[int], *, offset: float = 0.0, downside: bool = False) -> "Moments":
         """Moments of `values - offset` between the edges. `losses` and `gains` are 0 unless `downside`."""
-        mean, spread, losses, gains = np.zeros((4, len(edges) - 1, values.shape[1]))
+        count = np.diff(edges).astype(np.float64)
+        mean, spread, losses, gains = np.zeros((4, len(count), values.shape[1]))
 
         def measure(first: int, after: int) -> None:
             for block in range(first, after):
                 rows = values[edges[block] : edges[block + 1]]
-                width = max(16, _TILE // len(rows))
-                for left in range(0, values.shape[1], width):
-                    here, tile = (block, slice(left, left + width)), rows[:, left : left + width]
-                    # Measured from its first value, a constant block has a spread of exactly 0,
-                    # and a tiny variance is not lost beside a large mean.
-                    shifted = tile - tile[0]
-                    total = np.einsum("ij->j", shifted)
-                    mean[here] = tile[0] - offset + total / len(tile)
-                    spread[here] = np.maximum(np.einsum("ij,ij->j", shifted, shifted) - total**2 / len(tile), 0)
-                    if downside:
+                mean[block], spread[block] = _mean_and_spread(rows, offset)
+                if downside:
+                    for tile in _tiles(rows):
                         for sums, side in (losses, np.minimum), (gains, np.maximum):
                             part = side(tile - offset, 0)
-                            sums[here] = np.einsum("ij,ij->j", part, part)
+                            sums[block] += np.einsum("ij,ij->j", part, part)
 
-        share_out(measure, len(mean), least=len(mean) * 8 * _TILE // values.size)
-        return cls(np.diff(edges).astype(np.float64), mean, spread, losses, gains)
+        share_out(measure, len(count), least=len(count) * _VALUES_PER_THREAD // values.size)
+        return cls(count, mean, spread, losses, gains)
 
     def varying(self) -> Bools:
         """Which strategies ever vary."""
@@ -89,3 +84,29 @@ class Moments:
 def block_numbers(members: Bools) -> Ints:
     """Rows of flags, equally many set in each, as the block lists that `Moments.score` takes."""
     return np.ascontiguousarray((np.flatnonzero(members) % members.shape[1]).reshape(len(members), -1).T)
+
+
+def _mean_and_spread(rows: Floats, offset: float) -> tuple[Floats, Floats]:
+    total, squares = np.einsum("ij->j", rows), np.einsum("ij,ij->j", rows, rows)
+    if np.isinf(squares).any():
+        raise ValueError("The returns are too large to square. Give them as fractions, such as 0.01 for 1 %.")
+    mean = total / len(rows)
+    spread = squares - total * mean
+    mean -= offset
+    # Where the mean dwarfs the variation, that difference is mostly rounding. Measured again from its first
+    # value, a constant column has a spread of exactly 0, and a tiny variance is not lost.
+    if len(steady := np.flatnonzero(spread < squares / 2)):
+        origin, total, squares = rows[0, steady], *np.zeros((2, len(steady)))
+        for tile in _tiles(rows):
+            shifted = tile[:, steady] - origin
+            total += np.einsum("ij->j", shifted)
+            squares += np.einsum("ij,ij->j", shifted, shifted)
+        mean[steady] = origin - offset + total / len(rows)
+        spread[steady] = np.maximum(squares - total**2 / len(rows), 0)
+    return mean, spread
+
+
+def _tiles(rows: Floats) -> Iterator[Floats]:
+    """The rows a few at a time, so that temporary arrays stay small."""
+    step = max(64, _TILE // rows.shape[1])
+    return (rows[start : start + step] for start in range(0, len(rows), step))

@@ -232,7 +232,7 @@ def cscv(
 
 def overfit(ranks: Floats, n_strategies: int) -> Floats:
     """1 in the worse half, ½ exactly in the middle, else 0."""
-    return (np.sign(2 * ranks - n_strategies - 1) + 1) / 2
+    return np.asarray((np.sign(2 * ranks - n_strategies - 1) + 1) / 2)
 
 
 def draw_halves(n_blocks: int, max_splits: int | None, rng: Seed) -> Bools:

@@ -29,7 +29,7 @@ IDLE = """() => {
 }"""
 """A JavaScript function: the script run has ended and every chart on show is drawn."""
 
-# Streamlit waits 200 ms before it sends a slider's new value, and looks idle meanwhile.
+# A page still looks idle just after a click, until the server answers.
 _STAYS_IDLE = f"""async () => {{
     for (const until = performance.now() + 300; performance.now() < until; ) {{
         if (!({IDLE})()) return false;
