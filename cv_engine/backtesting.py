@@ -70,7 +70,6 @@ class Trial:
         self.path_table, self.plan = cv.path_table, cv.plan(timeline)
         self.splits = list(self.plan.runs())
         self.edges = self.plan.edges[-self.path_table.shape[1] - 1 :]
-        self.periods_per_year = year_length(options.get("periods_per_year"), timeline.times)
 
         if (hold := options.get("hold")) is None:
             if not isinstance(cv.horizon, int):
@@ -80,6 +79,8 @@ class Trial:
         earned = numbers("returns", aligned("returns", returns, X))
         self._ledger_from = partial(Ledger, timeline, assets, earned, whole_number("hold", hold, 1))
         self.ledger = self._ledger_from(self.edges[0])
+        # From the paths' own dates, so that a saved result has the same Sharpe when it is loaded.
+        self.periods_per_year = year_length(options.get("periods_per_year"), self.ledger.times)
 
     @cached_property
     def whole_ledger(self) -> Ledger:

@@ -13,6 +13,8 @@ Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 Seed = int | np.random.Generator | None
 
+_DATE_AS_TEXT = r"(19|20)\d\d([-/.]\d\d?[-/.]\d\d?|-(0[1-9]|1[0-2])$|(0[1-9]|1[0-2])[0-3]\d$)"
+
 
 def quote(text: object) -> str:
     """A user's own text, as messages cite it. The opening mark tells a page not to format the message."""
@@ -70,11 +72,49 @@ def returns_frame(returns: ArrayLike | pd.DataFrame) -> pd.DataFrame:
             f"Column {quote(frame.columns[place])} is {'NaN' if np.isnan(values[row, place]) else 'infinite'} in "
             f"row {row}{label}. Drop that row or column, or cut the table to dates that every column covers."
         )
-    frame = pd.DataFrame(values, frame.index, frame.columns, copy=False)
-    if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex):
-        if frame.index.has_duplicates:
-            repeated = frame.index[frame.index.duplicated()][0]
-            raise ValueError(f"returns has {when(repeated)} more than once. Give one row per period.")
-        if not frame.index.is_monotonic_increasing:
-            frame = frame.sort_index()
-    return frame
+    return _in_time_order(pd.DataFrame(values, frame.index, frame.columns, copy=False))
+
+
+def holds_times(index: pd.Index) -> bool:
+    """Dates left as text or as `datetime.date` count: taking a panel's rows for periods would leak."""
+    if isinstance(index, pd.CategoricalIndex):
+        return holds_times(index.categories)
+    if index.inferred_type == "string":
+        first = index[:100].dropna()
+        return bool(len(first) and np.all(first.str.match(_DATE_AS_TEXT)))
+    return index.inferred_type in ("datetime64", "datetime", "date", "period")
+
+
+def time_level(index: pd.MultiIndex) -> int | None:
+    return next((number for number, level in enumerate(index.levels) if holds_times(level)), None)
+
+
+def as_times(index: pd.Index) -> pd.Index:
+    """Dates in any form as an index that sorts by time. Numbers stay as they are."""
+    if isinstance(index, pd.CategoricalIndex):
+        index = pd.Index(np.asarray(index), name=index.name)
+    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) or pd.api.types.is_numeric_dtype(index):
+        return index
+    if not holds_times(index):
+        raise ValueError("Timestamps must be dates or numbers. Convert them with pandas.to_datetime.")
+    try:
+        return pd.DatetimeIndex(pd.to_datetime(index))
+    except ValueError:  # Offsets differ between summer and winter.
+        return pd.DatetimeIndex(pd.to_datetime(index, utc=True))
+
+
+def _in_time_order(frame: pd.DataFrame) -> pd.DataFrame:
+    index = frame.index
+    if isinstance(index, pd.MultiIndex) and (level := time_level(index)) is not None:
+        index = index.get_level_values(level)
+    if not holds_times(index):
+        return frame
+    frame.index = index = as_times(index)
+    if index.hasnans:
+        raise ValueError(f"Row {index.isna().argmax()} of returns has no date. Drop it or give it one.")
+    if index.has_duplicates:
+        raise ValueError(
+            f"returns has {when(index[index.duplicated()][0])} more than once. "
+            "Give one row per period, and a column to each strategy or asset."
+        )
+    return frame if index.is_monotonic_increasing else frame.sort_index()

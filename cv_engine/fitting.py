@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from cv_engine.checks import Bools, Floats, Ints, quote, when
+from cv_engine.checks import Bools, Floats, Ints, quote, time_level, when
 from cv_engine.models import BuiltIn, Model, fresh
-from cv_engine.periods import Runs, Timeline, time_level
+from cv_engine.periods import Runs, Timeline
 
 PositionRule = Callable[[NDArray[Any]], ArrayLike]
 
@@ -105,7 +105,7 @@ def aligned(name: str, values: ArrayLike, X: Any) -> NDArray[Any]:
             if not values.index.is_unique or values.index.nlevels != X.index.nlevels:
                 raise ValueError(f"{name} and X have different indexes. Give both the same rows in the same order.")
             if (lacking := (places := values.index.get_indexer(X.index)) < 0).any():
-                raise ValueError(f"{name} has no row {quote(when(X.index[lacking.argmax()]))}. Give it X's index.")
+                raise ValueError(f"{name} has no row {quote(when(X.index[lacking][0]))}. Give it X's index.")
             values = values.iloc[places]
     array = np.asarray(values)
     n_rows = X.shape[0] if hasattr(X, "shape") else len(X)

@@ -39,7 +39,7 @@ class Ledger:
         if len(self.times) < 2:
             raise ValueError("Fewer than three periods are tested, so the path has no spread. Bring more data.")
         if not self._present.all():
-            empty = timeline.times[first + 1 + self._present.argmin()]
+            empty = timeline.times[first + 1 + int(self._present.argmin())]
             raise ValueError(f"returns has no value for {when(empty)}. Drop that period from X, y and returns.")
 
     def book(self, positions: Floats) -> tuple[Floats, Floats]:

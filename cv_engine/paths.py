@@ -97,10 +97,12 @@ class Paths:
             "interval_low": low,
             "interval_high": high,
         }
-        return {name: float(value) for name, value in figures.items()}  # type: ignore[arg-type]
+        return {name: float(value) for name, value in figures.items()}
 
     def sampling_interval(self, confidence: float = 0.95) -> tuple[float, float]:
         """Around the paths' mean Sharpe, with n = T: the paths share one history, so they add no observations."""
+        if real_number("confidence", confidence, above=0) >= 1:
+            raise ValueError(f"confidence must be between 0 and 1, not {confidence}.")
         if np.isnan(self.sharpe).all():
             return math.nan, math.nan
         mean, (skew, kurtosis) = float(np.nanmean(self.sharpe)), self._shape
@@ -113,6 +115,8 @@ class Paths:
     def over(self, index: pd.Index) -> "Paths":
         """These paths on the periods that `index` shares with them, such as those a walk-forward tests."""
         kept = self.returns.index.isin(index)
+        if kept.sum() < 2:
+            raise ValueError("index shares fewer than two periods with these paths. Give dates of the same history.")
         starts = np.concatenate([[0], np.cumsum(kept)])[self.group_starts]
         turnover = None if self.turnover is None else self.turnover[kept]
         return replace(self, returns=self.returns[kept], group_starts=starts, turnover=turnover, residuals=None)

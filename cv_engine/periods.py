@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine.checks import Ints, real_number, whole_number
+from cv_engine.checks import Ints, as_times, holds_times, real_number, time_level, whole_number
 
 Runs = Sequence[tuple[int, int]]
 """Stretches of periods as (start, stop), stop excluded."""
 
 UNDATED_PERIODS_PER_YEAR = 252.0
-_DATE_AS_TEXT = r"(19|20)\d\d([-/.]\d\d?[-/.]\d\d?|\d{4}$)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,7 @@ class Timeline:
             return cls._from_codes(*_factorize(pd.Index(groups)))  # type: ignore[arg-type]
         if isinstance(index, pd.MultiIndex) and (level := time_level(index)) is not None:
             return cls._from_codes(index.codes[level], index.levels[level])
-        if isinstance(index, pd.Index) and _holds_times(index):
+        if isinstance(index, pd.Index) and holds_times(index):
             return cls._from_codes(*_factorize(index))
         return cls(pd.RangeIndex(n_rows), np.arange(n_rows))
 
@@ -49,11 +48,11 @@ class Timeline:
             raise ValueError(f"Row {periods.argmin()} has no timestamp. Drop it or give it one.")
         used = np.zeros(len(labels), dtype=bool)
         used[periods] = True
-        times = _as_times(labels[used])
+        times = as_times(labels[used])
         if not (used.all() and times.is_monotonic_increasing and times.is_unique):
             place = np.zeros(len(labels), dtype=np.intp)
-            place[used], times = times.factorize(sort=True)
-            periods = place[periods]
+            place[used], distinct = times.factorize(sort=True)
+            periods, times = place[periods], pd.Index(distinct)
         return cls(times.rename(labels.name), periods)
 
     def __len__(self) -> int:
@@ -73,13 +72,13 @@ class Timeline:
         """A fixed horizon as it is; label ends by row as the last period that each period's labels touch."""
         if np.ndim(horizon) == 0:
             return whole_number("horizon", horizon)
-        ends = _as_times(pd.Index(horizon))  # type: ignore[arg-type]
+        ends = as_times(pd.Index(horizon))  # type: ignore[arg-type]
         if len(ends) != len(self.period_of_row):
             raise ValueError(f"horizon has {len(ends)} label ends for {len(self.period_of_row)} rows. Give one a row.")
         if ends.hasnans:
             raise ValueError(f"Row {ends.isna().argmax()} has no label end. Drop it, or end it on the last date.")
         mismatch = "Label ends must be timestamps like those of X, in its time zone, or row numbers if X has none."
-        if _holds_times(ends) != _holds_times(self.times):
+        if holds_times(ends) != holds_times(self.times):
             raise ValueError(mismatch)
         try:
             last = np.asarray(self.times.searchsorted(ends, side="right")) - 1
@@ -106,10 +105,6 @@ class Timeline:
     @cached_property
     def _narrow(self) -> Ints:
         return self.period_of_row.astype(np.min_scalar_type(len(self)))
-
-
-def time_level(index: pd.MultiIndex) -> int | None:
-    return next((number for number, level in enumerate(index.levels) if _holds_times(level)), None)
 
 
 def infer_periods_per_year(index: pd.Index) -> float:
@@ -139,23 +134,4 @@ def _length(table: Any) -> int:
 
 def _factorize(index: pd.Index) -> tuple[ArrayLike, pd.Index]:
     codes, labels = index.factorize()
-    return codes, labels.rename(index.name)
-
-
-def _holds_times(index: pd.Index) -> bool:
-    """Dates left as text or as `datetime.date` count: taking a panel's rows for periods would leak."""
-    if isinstance(index, pd.CategoricalIndex):
-        return _holds_times(index.categories)
-    if index.inferred_type == "string":
-        return bool(len(index) and np.all(index[:100].str.match(_DATE_AS_TEXT)))
-    return index.inferred_type in ("datetime64", "datetime", "date", "period")
-
-
-def _as_times(index: pd.Index) -> pd.Index:
-    if isinstance(index, pd.CategoricalIndex):
-        index = pd.Index(np.asarray(index))
-    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) or pd.api.types.is_numeric_dtype(index):
-        return index
-    if not _holds_times(index):
-        raise ValueError("Timestamps must be dates or numbers. Convert them with pandas.to_datetime.")
-    return pd.DatetimeIndex(pd.to_datetime(index))
+    return codes, pd.Index(labels, name=index.name)

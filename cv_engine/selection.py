@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cv_engine.backtesting import MAX_PATH_CELLS
-from cv_engine.checks import real_number, returns_frame
+from cv_engine.checks import Floats, real_number, returns_frame
 from cv_engine.moments import Moments
 from cv_engine.paths import Paths, path_frame
 from cv_engine.periods import Timeline, year_length
@@ -28,21 +28,17 @@ def select_best(
     """
     check_splitter(cv)
     frame = returns_frame(returns)
-    values, traded = frame.to_numpy(), None
-    if turnover is not None:
-        if np.shape(turnover) != values.shape:
-            raise ValueError(f"turnover must have the shape of returns, {values.shape}, not {np.shape(turnover)}.")
-        traded = returns_frame(turnover).to_numpy()
+    values, traded = frame.to_numpy(), None if turnover is None else _aligned_turnover(turnover, returns, frame)
     if real_number("cost_bps", cost_bps, least=0):
         if traded is None:
             raise ValueError("Returns alone have no positions, so cost_bps needs turnover= as well.")
         values = values - cost_bps / 1e4 * traded
-    timeline = Timeline.of(frame)
-    if not np.array_equal(timeline.period_of_row, np.arange(len(frame))):
-        raise ValueError("returns must have one row per period, oldest first. Put each variant in a column.")
     if cv.n_paths * len(frame) > MAX_PATH_CELLS:
         raise ValueError(f"{cv.n_paths:,} paths of {len(frame):,} rows are too many. Set max_paths=.")
-    table, plan, year = cv.path_table, cv.plan(timeline), year_length(periods_per_year, timeline.times)
+    table, plan = cv.path_table, cv.plan(Timeline.of(returns))  # Label ends follow the rows as they were given.
+    edges = np.array(plan.edges[-table.shape[1] - 1 :])
+    dates = frame.index[edges[0] :]
+    year = year_length(periods_per_year, dates)
 
     # The training sets share their edges, so each stretch between two edges is summed only once.
     trains = [train for train, _ in plan.runs()]
@@ -57,10 +53,9 @@ def select_best(
         scores = moments.score(stretches[:, np.newaxis], columns)
         picks[split] = columns[np.argmax(scores >= scores.max() - moments.tie_margin(scores.max()))]
 
-    edges = np.array(plan.edges[-table.shape[1] - 1 :])
     cells = np.arange(edges[0], edges[-1]), np.repeat(picks[table], np.diff(edges), axis=1)
     return Paths(
-        path_frame(values[cells], frame.index[edges[0] :]),
+        path_frame(values[cells], dates),
         table,
         edges[:-1] - edges[0],
         year,
@@ -69,3 +64,17 @@ def select_best(
         None if traded is None else traded[cells].T,
         tuple(frame.columns[picks]),
     )
+
+
+def _aligned_turnover(turnover: ArrayLike, returns: ArrayLike | pd.DataFrame, frame: pd.DataFrame) -> Floats:
+    """Turnover in the order of `frame`: by label between two frames, else row for row with `returns` as given."""
+    if np.shape(turnover) != np.shape(returns):
+        raise ValueError(f"turnover must have the shape of returns, {np.shape(returns)}, not {np.shape(turnover)}.")
+    if not isinstance(returns, pd.DataFrame | pd.Series):
+        return returns_frame(np.asarray(turnover)).to_numpy()
+    if not (isinstance(turnover, pd.DataFrame) and isinstance(returns, pd.DataFrame)):
+        return returns_frame(pd.DataFrame(np.asarray(turnover), returns.index)).to_numpy()
+    traded = returns_frame(turnover)
+    if not (traded.index.equals(frame.index) and set(traded.columns) == set(frame.columns)):
+        raise ValueError("turnover must have the dates and the columns of returns. Give it the same labels.")
+    return (traded if traded.columns.equals(frame.columns) else traded[frame.columns]).to_numpy()

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine.checks import Bools, Ints, quote, real_number, when
+from cv_engine.checks import Bools, Floats, Ints, quote, real_number, when
 from cv_engine.paths import Paths, path_frame
 from cv_engine.periods import Timeline, year_length
 from cv_engine.purging import Role, roles_of
@@ -34,7 +34,7 @@ def split_table(cv: Splitter, X: Any, groups: ArrayLike | None = None) -> pd.Dat
         {
             "split": np.repeat(np.arange(n_splits), len(timeline)),
             "date": timeline.times[np.tile(np.arange(len(timeline)), n_splits)],
-            "role": pd.Categorical.from_codes(roles, pd.Index([role.name.lower() for role in Role])),  # type: ignore[arg-type]
+            "role": pd.Categorical.from_codes(roles, pd.Index([role.name.lower() for role in Role])),
         }
     )
 
@@ -47,11 +47,13 @@ def assemble_paths(table: pd.DataFrame, *, periods_per_year: float | None = None
     """
     if missing := [name for name in ("split", "date", "return") if name not in table]:
         raise ValueError(f"The table needs the columns split, date and return. It lacks {', '.join(missing)}.")
+    if "role" in table:  # The split table itself, with a column of returns added.
+        table = table[table["role"] == "test"]
     if table.empty:
         raise ValueError("The table has no test rows.")
     timeline = Timeline.of(table, table["date"])
     dates, period = timeline.times, timeline.period_of_row
-    split, values = _counts(table, "split"), table["return"].to_numpy(dtype=np.float64)
+    split, values = _counts(table, "split"), _numbers(table["return"])
     if (wrong := ~np.isfinite(values)).any():
         row = int(wrong.argmax())
         raise ValueError(f"Split {split[row]} has no return on {when(dates[period[row]])}. Every test row needs one.")
@@ -71,8 +73,13 @@ def assemble_paths(table: pd.DataFrame, *, periods_per_year: float | None = None
     return Paths(returns, split[order[:, starts]], starts, year, real_number("risk_free", risk_free))
 
 
+def _numbers(column: "pd.Series[Any]") -> Floats:
+    """NaN for whatever is no number."""
+    return pd.to_numeric(column, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+
+
 def _counts(table: pd.DataFrame, name: str) -> Ints:
-    numbers = pd.to_numeric(table[name], errors="coerce").to_numpy(dtype=np.float64)
+    numbers = _numbers(table[name])
     if (wrong := ~((numbers >= 0) & (numbers < 2**31) & (numbers == np.floor(numbers)))).any():
         raise ValueError(f"{quote(table[name].iloc[wrong.argmax()])} is not a {name} number. They count from 0.")
     return numbers.astype(np.intp)
@@ -114,7 +121,7 @@ def _check_complete(held: Bools, dates: pd.Index) -> None:
     faults = [_first_fault(tested, lengths, n, k) for n, k in _designs(len(tested), usual)]
     if not faults:
         raise ValueError(
-            f"Split 0 starts on {when(dates[held[:, 0].argmax()])}, but {len(tested)} splits that test most dates "
+            f"Split 0 starts on {when(dates[held[:, 0]][0])}, but {len(tested)} splits that test most dates "
             f"{usual} times are no complete set of k out of N groups. Give the test rows of every split, and no others."
         )
     _, n, k, split, run, lacks = min(faults)

@@ -42,6 +42,10 @@ class Splitter(ABC):
 
     @property
     @abstractmethod
+    def n_paths(self) -> int: ...
+
+    @property
+    @abstractmethod
     def path_table(self) -> Ints:
         """For each path and each group that is ever tested, the split that supplies it."""
 
@@ -233,8 +237,6 @@ class WalkForward(Splitter):
     [[0, 1], [2, 3, 4]]
     """
 
-    n_paths = 1
-
     def __init__(
         self, n_splits: int = 5, *, horizon: int | ArrayLike, window: int | None = None, remainder: Remainder = "last"
     ) -> None:
@@ -247,6 +249,10 @@ class WalkForward(Splitter):
 
     def test_groups(self, splits: Sequence[int] | None = None) -> Iterable[Sequence[int]]:
         return [[split + 1] for split in (range(self.n_splits) if splits is None else splits)]
+
+    @property
+    def n_paths(self) -> int:
+        return 1
 
     @property
     def path_table(self) -> Ints:
