@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +12,7 @@ from cv_engine.checks import Bools, Floats, Ints
 Keys = NDArray[np.float32]
 Margin = Callable[[Keys], Keys]
 
-_BATCH_FEW = 1 << 17
-_BATCH_MANY = 1 << 18
+_BATCH = 1 << 19
 """Keys in a batch: few enough to stay in cache, enough that threads seldom wait for the interpreter."""
 _PRODUCT = 1 << 18
 """Multiplications in one matrix product: BLAS runs larger ones on threads that would compete with ours."""
@@ -27,29 +27,36 @@ class KeyBatch:
     def __init__(self, sums: Floats, squares: Floats, n_pairs: int) -> None:
         n_blocks, n_strategies = sums.shape
         self.few = n_strategies < 256
-        width = n_strategies if self.few else -(-n_strategies // 16) * 16
-        most = max(1, min((_BATCH_FEW if self.few else _BATCH_MANY) // (2 * width), 2048))
+        # The products run tile by tile, each of `depth` halves by `across` strategies.
+        n_tiles = -(-n_strategies // 256)
+        across = n_strategies if self.few else -(-n_strategies // (16 * n_tiles)) * 16
+        width = n_tiles * across
+        most = max(1, min(_BATCH // (2 * width), 2048))
         even = -(-n_pairs // -(-n_pairs // most))
-        depth = max(1, min(_PRODUCT // (n_blocks * width), even))
+        depth = max(1, min(_PRODUCT // (n_blocks * across), even, 64))
         depth = depth // 16 * 16 or depth
         self.n_pairs = min(-(-even // depth), n_pairs // depth) * depth
         rows = 2 * self.n_pairs
 
         # Columns added for alignment lose every comparison.
-        self._factors = np.empty((2, n_blocks, width), dtype=np.float32)
-        self._factors[0], self._factors[1] = -1e15, 1
-        self._factors[:, :, :n_strategies] = sums, squares
+        factors = np.empty((2, n_blocks, width), dtype=np.float32)
+        factors[0], factors[1] = -1e15, 1
+        factors[0, :, :n_strategies], factors[1, :, :n_strategies] = sums, squares
+        self._factors = factors.reshape(2, n_blocks, n_tiles, across).swapaxes(1, 2).copy()
         # One allocation, starting on a cache line: the allocator keeps it for the next call.
         room = np.empty(10 * rows * width + 64, dtype=np.uint8)
         room = room[-room.ctypes.data % 64 :][: len(room) - 64]
-        order = "F" if self.few else "C"
+        order: Literal["C", "F"] = "F" if self.few else "C"
         self.keys, self._scratch, self.flags, self._above = (
-            part.reshape((rows, width), order=order)  # type: ignore[call-overload]
+            part.reshape((rows, width), order=order)
             for kind in (room[: 8 * rows * width].view(np.float32), room[8 * rows * width :].view(bool))
             for part in kind.reshape(2, -1)
         )
-        self.weights = np.empty((rows, n_blocks), dtype=np.float32)
-        self._stacks = [table.reshape(-1, depth, table.shape[1]) for table in (self.weights, self.keys, self._scratch)]
+        self.weights = np.empty((rows, n_blocks), dtype=np.float32, order=order)
+        self._tiles = [
+            table.reshape(rows // depth, depth, -1, size).swapaxes(1, 2)
+            for table, size in ((self.weights, n_blocks), (self.keys, across), (self._scratch, across))
+        ]
         self._flat = self.keys.ravel("K")
         self._row_starts, self._stride = (np.arange(rows), rows) if self.few else (np.arange(rows) * width, 1)
 
@@ -63,8 +70,10 @@ class KeyBatch:
             np.setbufsize(before)
 
     def fill(self, halves: Bools, mirrors: Bools) -> None:
+        if self.few:  # Transposing and casting are several times faster one after the other than in one step.
+            halves, mirrors = np.asfortranarray(halves), np.asfortranarray(mirrors)
         self.weights[: self.n_pairs], self.weights[self.n_pairs :] = halves, mirrors
-        weights, sums, squares = self._stacks
+        weights, sums, squares = self._tiles
         np.matmul(weights, self._factors[0], out=sums)
         np.matmul(weights, self._factors[1], out=squares)
         np.divide(self.keys, self._scratch, out=self._scratch)

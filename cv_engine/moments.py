@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -33,19 +34,33 @@ class Moments:
     def of(cls, values: Floats, edges: Sequence[int], *, offset: float = 0.0, downside: bool = False) -> "Moments":
         """Moments of `values - offset` between the edges. `losses` and `gains` are 0 unless `downside`."""
         count = np.diff(edges).astype(np.float64)
-        mean, spread, losses, gains = np.zeros((4, len(count), values.shape[1]))
+        blocks = [values[start:stop] for start, stop in pairwise(edges)]
+        totals, squares, losses, gains = np.zeros((4, len(blocks), values.shape[1]))
 
         def measure(first: int, after: int) -> None:
             for block in range(first, after):
-                rows = values[edges[block] : edges[block + 1]]
-                mean[block], spread[block] = _mean_and_spread(rows, offset)
-                if downside:
-                    for tile in _tiles(rows):
-                        for sums, side in (losses, np.minimum), (gains, np.maximum):
-                            part = side(tile - offset, 0)
-                            sums[block] += np.einsum("ij,ij->j", part, part)
+                totals[block], squares[block] = _sums(blocks[block])
+                for tile in _tiles(blocks[block]) if downside else ():
+                    for sums, side in (losses, np.minimum), (gains, np.maximum):
+                        part = side(tile - offset, 0)
+                        sums[block] += np.einsum("ij,ij->j", part, part)
 
-        share_out(measure, len(count), least=len(count) * _VALUES_PER_THREAD // values.size)
+        share_out(measure, len(blocks), least=len(blocks) * _VALUES_PER_THREAD // values.size)
+        if np.isinf(squares).any():
+            raise ValueError("The returns are too large to square. Give them as fractions, such as 0.01 for 1 %.")
+        mean = totals / count[:, np.newaxis]
+        spread = squares - totals * mean
+        mean -= offset
+
+        # Where the mean dwarfs the variation, that spread is mostly rounding. Measured again from its first
+        # value, a constant block has a spread of exactly 0, and a tiny variance is not lost.
+        steady = spread < squares / 2
+        for block in np.flatnonzero(steady.any(axis=1)):
+            rows, columns = blocks[block], np.flatnonzero(steady[block])
+            origin = rows[0, columns]
+            total, square = np.sum([_sums(tile[:, columns] - origin) for tile in _tiles(rows)], axis=0)
+            mean[block, columns] = origin - offset + total / len(rows)
+            spread[block, columns] = np.maximum(square - total**2 / len(rows), 0)
         return cls(count, mean, spread, losses, gains)
 
     def varying(self) -> Bools:
@@ -86,24 +101,9 @@ def block_numbers(members: Bools) -> Ints:
     return np.ascontiguousarray((np.flatnonzero(members) % members.shape[1]).reshape(len(members), -1).T)
 
 
-def _mean_and_spread(rows: Floats, offset: float) -> tuple[Floats, Floats]:
-    total, squares = np.einsum("ij->j", rows), np.einsum("ij,ij->j", rows, rows)
-    if np.isinf(squares).any():
-        raise ValueError("The returns are too large to square. Give them as fractions, such as 0.01 for 1 %.")
-    mean = total / len(rows)
-    spread = squares - total * mean
-    mean -= offset
-    # Where the mean dwarfs the variation, that difference is mostly rounding. Measured again from its first
-    # value, a constant column has a spread of exactly 0, and a tiny variance is not lost.
-    if len(steady := np.flatnonzero(spread < squares / 2)):
-        origin, total, squares = rows[0, steady], *np.zeros((2, len(steady)))
-        for tile in _tiles(rows):
-            shifted = tile[:, steady] - origin
-            total += np.einsum("ij->j", shifted)
-            squares += np.einsum("ij,ij->j", shifted, shifted)
-        mean[steady] = origin - offset + total / len(rows)
-        spread[steady] = np.maximum(squares - total**2 / len(rows), 0)
-    return mean, spread
+def _sums(rows: Floats) -> tuple[Floats, Floats]:
+    """Each column's sum and sum of squares. Unlike BLAS, `einsum` gives equal columns equal bits."""
+    return np.einsum("ij->j", rows), np.einsum("ij,ij->j", rows, rows)
 
 
 def _tiles(rows: Floats) -> Iterator[Floats]:

@@ -52,8 +52,9 @@ class Blocks:
         edges = range(0, len(frame) - rest + 1, length)
         moments = Moments.of(frame.to_numpy(), edges, offset=offset, downside=metric == "sortino")
         kept = moments.varying()
-        moments = moments if kept.all() else moments.only(kept)
-        return cls(moments, frame.columns[kept], tuple(frame.columns[~kept]), length, rest, year)
+        if kept.all():
+            return cls(moments, frame.columns, (), length, rest, year)
+        return cls(moments.only(kept), frame.columns[kept], tuple(frame.columns[~kept]), length, rest, year)
 
     def check_rankable(self) -> None:
         if len(self.names) < 2:
