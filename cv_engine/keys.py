@@ -58,7 +58,8 @@ class KeyBatch:
             for table, size in ((self.weights, n_blocks), (self.keys, across), (self._scratch, across))
         ]
         self._flat = self.keys.ravel("K")
-        self._row_starts, self._stride = (np.arange(rows), rows) if self.few else (np.arange(rows) * width, 1)
+        self._stride = rows if self.few else 1
+        self._row_starts: Ints = np.arange(rows) * (1 if self.few else width)
 
     @contextmanager
     def unbuffered(self) -> Iterator[None]:
