@@ -13,7 +13,8 @@ from cv_engine.ranking import rank_winners
 
 _PAIRS = 100
 _SHUFFLES = 999
-_MEMORY_LEVEL = 0.01
+_MEMORY_LEVEL = 0.025
+_LAGS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +73,10 @@ def pbo_test(
 
 
 def _memory_p_value(values: Floats, n_blocks: int, length: int, generator: np.random.Generator) -> float:
-    """A permutation test of whether neighbouring half-blocks resemble each other, pooled over the strategies.
+    """A permutation test of whether nearby half-blocks resemble each other, pooled over the strategies.
 
-    Each strategy's own mean is taken out first: lasting skill is not memory.
+    Each strategy's own mean is taken out first: lasting skill is not memory. A lag counts half as much as the
+    one before it; the first lag alone misses a slow, faint drift, which misleads the sign flips most.
     """
     moments = Moments.of(values, [half * length // 2 for half in range(2 * n_blocks + 1)])
     apart = moments.mean - moments.mean.mean(axis=0)
@@ -83,5 +85,7 @@ def _memory_p_value(values: Floats, n_blocks: int, length: int, generator: np.ra
     likeness = np.einsum("im,jm->ij", apart, apart)
     orders = np.tile(np.arange(len(apart)), (_SHUFFLES + 1, 1))
     orders[1:] = generator.permuted(orders[1:], axis=1)
-    neighbours = likeness[orders[:, :-1], orders[:, 1:]].sum(axis=1)
-    return float(np.mean(neighbours >= neighbours[0] - 1e-9))
+    nearby = np.zeros(len(orders))
+    for lag in range(1, _LAGS + 1):
+        nearby += 0.5**lag * likeness.take(orders[:, :-lag] * len(apart) + orders[:, lag:]).sum(axis=1)
+    return float(np.mean(nearby >= nearby[0] - 1e-9))
