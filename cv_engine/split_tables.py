@@ -107,12 +107,13 @@ def _changes(rows: Ints | Bools) -> Ints:
 
 def _check_complete(held: Bools, dates: pd.Index) -> None:
     """Every choice of k out of N groups must be there once. If not, blame the nearest design that would be."""
+    if held.all() and held.shape[1] > 1:
+        raise ValueError(f"Split 0 and every other cover all dates from {when(dates[0])}. Give test rows only.")
     starts = _changes(held)
     tested = held[starts].T
     sizes = tested.sum(axis=1)
-    if (sizes == sizes[0]).all() and comb(len(starts), sizes[0]) == len(tested) == len(np.unique(tested, axis=0)):
-        if held.all() and len(tested) > 1:
-            raise ValueError(f"Split 0 and every other cover all dates from {when(dates[0])}. Give test rows only.")
+    regular = len(starts) <= len(tested) and (sizes == sizes[0]).all()
+    if regular and comb(len(starts), sizes[0]) == len(tested) == len(np.unique(tested, axis=0)):
         return
     if not sizes[0]:
         raise ValueError(f"Split 0, which should test {when(dates[0])}, has no rows. Splits count from 0.")

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from itertools import chain, combinations, islice
 from math import comb
 from typing import Any, Literal
@@ -66,6 +67,12 @@ class Splitter(ABC):
         starts = [g * size + (min(g, rest) if self.remainder == "spread" else 0) for g in range(self.n_groups)]
         gaps = Gaps(len(timeline), timeline.label_ends(self.horizon), self.lookback, self.embargo)
         return Plan(self, gaps, [*starts, len(timeline)])
+
+    def get_metadata_routing(self) -> Any:
+        """Ask for `groups`. Only scikit-learn calls this, when its metadata routing is on."""
+        request = import_module("sklearn.utils.metadata_routing").MetadataRequest(owner=type(self).__name__)
+        request.split.add_request(param="groups", alias=True)
+        return request
 
     def _segments(self, gaps: Gaps, blocks: Runs) -> list[Segment]:
         return gaps.segments(blocks)

@@ -58,7 +58,7 @@ def walk_forward_returns(
     if not isinstance(cv, WalkForward):
         raise ValueError(
             f"cv must be a WalkForward, not {type(cv).__name__}: a model that was trained on the other blocks "
-            "biases PBO down, to about 0.39 on noise."
+            "biases PBO down. Pass WalkForward(n_splits, horizon=...)."
         )
     candidates, trial = _candidates(grid, model), Trial(model, X, y, returns, cv, **options)
     columns = [trial.paths(its).returns for its in _run_grid(trial, candidates)]
