@@ -243,5 +243,5 @@ def test_bad_input_is_named(change, message):
 
 
 def test_a_misspelt_option_is_refused():
-    with pytest.raises(TypeError, match="'cost'.*cost_bps"):
+    with pytest.raises(TypeError, match=r"'cost'.*cost_bps"):
         backtest(Ridge(), *problem(), CPCV, cost=1)

@@ -132,5 +132,5 @@ def test_a_bad_grid_is_named(grid, message):
 
 
 def test_a_failing_candidate_is_named_with_its_split():
-    with pytest.raises(cve.FitError, match="split 0, inner fold 0 with {'n_neighbors': 0}"):
+    with pytest.raises(cve.FitError, match=r"split 0, inner fold 0 with \{'n_neighbors': 0}"):
         cve.nested_backtest(cve.NearestNeighbors(), {"n_neighbors": [1, 0]}, *DATA, CPCV)
