@@ -8,6 +8,7 @@ from cv_engine.no_skill import PBOTest, pbo_test
 from cv_engine.paths import Paths
 from cv_engine.pbo import CSCVResult, cscv
 from cv_engine.purging import audit, purged_train
+from cv_engine.reading import Ambiguity, Table, read_table
 from cv_engine.selection import select_best
 from cv_engine.sharpe import (
     deflate_best,
@@ -25,8 +26,10 @@ from cv_engine.splitters import CombinatorialPurgedCV, PurgedKFold, WalkForward
 from cv_engine.strategies import features_and_labels, moving_average_rules
 from cv_engine.trade_offs import block_sweep, recommend_blocks
 from cv_engine.tuning import count_fits, grid_search, nested_backtest, walk_forward_returns
+from cv_engine.windows import common_window
 
 __all__ = [
+    "Ambiguity",
     "CSCVResult",
     "CombinatorialPurgedCV",
     "FitError",
@@ -35,11 +38,13 @@ __all__ = [
     "Paths",
     "PurgedKFold",
     "Ridge",
+    "Table",
     "WalkForward",
     "assemble_paths",
     "audit",
     "backtest",
     "block_sweep",
+    "common_window",
     "count_fits",
     "cscv",
     "deflate_best",
@@ -57,6 +62,7 @@ __all__ = [
     "pbo_test",
     "probabilistic_sharpe_ratio",
     "purged_train",
+    "read_table",
     "recommend_blocks",
     "select_best",
     "sharpe_ratio",

@@ -1,0 +1,186 @@
+"""Text files: the encoding, the separator, and the cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from cv_engine.checks import Ints
+from cv_engine.reading.footers import data_rows
+from cv_engine.reading.grid import Cells, Grid
+from cv_engine.reading.headers import HEAD_ROWS, Rows, find_header
+from cv_engine.reading.limits import check_shape
+from cv_engine.reading.spelling import Content, content_of
+
+_ONE_COLUMN = "\x1f"
+_DELIMITERS = ("\t", ";", "|", _ONE_COLUMN, ",", " ")
+"""In order of preference, where two split a file equally well."""
+
+_HEAD_CHARACTERS = 1_000_000
+_NULLS = ["", "NaN", "nan", "NA", "N/A", "#N/A", "null", "NULL", "None"]
+
+
+def read_delimited(data: bytes) -> Grid:
+    text = _decode(data)
+    n_lines = text.count("\n")
+    check_shape(n_lines - 1, 1, "The file")
+    delimiter = _delimiter(text)
+    if delimiter == " ":
+        text, delimiter = _spaces_to_tabs(text), "\t"
+    elif f'{delimiter} "' in text[:_HEAD_CHARACTERS]:
+        text = text.replace(f'{delimiter} "', f'{delimiter}"')
+    head, ends = _head(text, delimiter)
+    width = _width(head)
+    check_shape(n_lines - 1, width)
+    header = find_header([_split_again(row, width) for row in head], width)
+    skipped, offset = ends[header.start - 1] if header.start else (0, 0)
+    body = text[offset:].encode()
+    del text
+    cells, ragged = _body(body, delimiter, width)
+    return data_rows(header, cells, _line_numbers(cells, skipped, n_lines, delimiter), ragged, delimiter)
+
+
+def _decode(data: bytes) -> str:
+    import chardet
+
+    encoding = chardet.detect(data, prefer_superset=True)["encoding"]
+    if encoding is None:
+        raise ValueError("The file is not a table. Save it as CSV, an Excel workbook or Parquet.")
+    text = data.decode(encoding, errors="replace")
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    if re.match(r"\s*(<(!doctype|html|\?xml|table)|\{\s*\"|\[\s*[{\[])", text[:200], re.IGNORECASE):
+        raise ValueError("The file holds HTML, XML or JSON, not a table. Save it as CSV, an Excel workbook or Parquet.")
+    return text if text.endswith("\n") else text + "\n"
+
+
+def _delimiter(text: str) -> str:
+    """The separator that leaves the most of the first lines as dates and numbers."""
+    lines = [line[:300] for line in text[:_HEAD_CHARACTERS].split("\n", 100)[:100] if line.strip()]
+    present = [mark for mark in _DELIMITERS if mark == _ONE_COLUMN or any(mark in line for line in lines)]
+
+    def score(mark: str) -> float:
+        rows = [line.split() if mark == " " else _split(line, mark) for line in lines]
+        values = sum(len(cell) for row in rows for cell in row if content_of(cell) not in (Content.TEXT, Content.EMPTY))
+        total = values + sum(len(row) - 1 for row in rows)
+        return 0.7 * total if mark == " " else total
+
+    return max(present, key=score)
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _spaces_to_tabs(text: str) -> str:
+    return "\n".join("\t".join(line.split()) for line in text.split("\n"))
+
+
+def _head(text: str, delimiter: str) -> tuple[Rows, list[tuple[int, int]]]:
+    """The first rows, and the line and the character at which each ends."""
+    end = text.find("\n", max(_HEAD_CHARACTERS, 30 * text.find("\n")))
+    stream = io.StringIO(text if end < 0 else text[: end + 1])
+    reader = csv.reader(iter(stream.readline, ""), delimiter=delimiter)
+    rows, ends = [], []
+    try:
+        for row in islice(reader, HEAD_ROWS):
+            rows.append([cell.strip() for cell in row])
+            ends.append((reader.line_num, stream.tell()))
+    except csv.Error as error:
+        raise _unclosed_quote(ends[-1][0] + 1 if ends else 1) from error
+    return rows, ends
+
+
+def _width(head: Rows) -> int:
+    """The usual length of the first table's rows, or its header's where rows omit their last cells."""
+    has_values = [any(content_of(cell) in (Content.NUMBER, Content.DATE) for cell in row[:8]) for row in head]
+    lengths = [len(row) for row, valued in zip(head, has_values, strict=True) if valued]
+    if not lengths:
+        return max(1, *map(len, head))
+    usual = Counter(lengths[:60]).most_common(1)[0][0]
+    first = next(place for place, row in enumerate(head) if has_values[place] and len(row) == usual)
+    above = next((row for row, valued in zip(head[first::-1], has_values[first::-1], strict=True) if not valued), [])
+    return len(above) if len(above) > usual and (above[-1] or len(above) in lengths) else usual
+
+
+def _split_again(row: list[str], width: int) -> list[str]:
+    """A header that uses another separator than the rows."""
+    if len(row) == 1 and width > 1:
+        for mark in "\t;,| ":
+            cells = row[0].split() if mark == " " else [cell.strip() for cell in _split(row[0].split("\n")[0], mark)]
+            if len(cells) == width and (mark != " " or width > 3):
+                return cells
+    return row
+
+
+def _body(body: bytes, delimiter: str, width: int) -> tuple[list[Cells], dict[int, list[str]]]:
+    """Every row as text, with those of another length padded or cut, and also given whole."""
+    if not body:
+        raise ValueError("The table has a header and no rows. Save it again with its data.")
+    names = [str(place) for place in range(width)]
+    ragged: dict[int, list[str]] = {}
+    unsplit: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        unsplit[row.number - 1] = row.text
+        return "skip"
+
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(body),
+        # One thread, so that rows are numbered; long blocks, as each costs one array a column.
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=max(2**24, width * 2**14)),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=b'"' in body,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=_NULLS,
+            strings_can_be_null=True,
+        ),
+    )
+    if not unsplit:
+        return table.columns, ragged
+    for place, line in unsplit.items():
+        if line.count("\n") > 1 or len(line) > csv.field_size_limit() * width:
+            raise _unclosed_quote(None, line)
+        ragged[place] = next(csv.reader(io.StringIO(line), delimiter=delimiter), [])
+    padded = zip(*((row + [""] * width)[:width] for row in ragged.values()), strict=True)
+    extra = pa.table([pa.array([cell or None for cell in column], pa.string()) for column in padded], names)
+    is_ragged = np.zeros(len(table) + len(extra), dtype=bool)
+    is_ragged[list(ragged)] = True
+    table = pa.concat_tables([table, extra])
+    if not is_ragged[-len(extra) :].all():
+        table = table.take(np.argsort(np.argsort(is_ragged, kind="stable")))
+    return table.columns, ragged
+
+
+def _line_numbers(cells: list[Cells], skipped: int, n_lines: int, delimiter: str) -> Ints:
+    """Each row's line. A quoted cell may span lines, unless what it swallows is rows of the table."""
+    lines = np.arange(len(cells[0])) + skipped + 1
+    if skipped + len(lines) == n_lines:
+        return lines
+    swallowed = rf"\n([^\n{delimiter}]*[{delimiter}]){{{min(len(cells) - 1, 3)}}}[^\n]*\d"
+    breaks = sum(np.asarray(pc.count_substring(column, "\n").fill_null(0)) for column in cells)
+    lines[1:] += np.cumsum(breaks)[:-1]
+    for column in cells:
+        if (row := pc.index(pc.match_substring_regex(column, swallowed), True).as_py()) >= 0:
+            raise _unclosed_quote(int(lines[row]))
+    return lines
+
+
+def _unclosed_quote(line: int | None, text: str = "") -> ValueError:
+    from cv_engine.checks import quote
+
+    where = f"Line {line:,}" if line else f"The line {quote(text.partition(chr(10))[0])}"
+    return ValueError(f"{where} opens a quotation mark that it does not close. Close or delete the mark.")

@@ -1,0 +1,60 @@
+"""Out-of-sample results made elsewhere: a table of split, date and return."""
+
+import numpy as np
+import pandas as pd
+
+from cv_engine.reading.dates import Dates, read_dates
+from cv_engine.reading.grid import Column, Grid, counted, distinct, matches
+from cv_engine.reading.numbers import NumberReader
+from cv_engine.reading.spelling import Content, tidy
+from cv_engine.reading.vocabulary import SAYS_RETURNS, Role
+
+
+def result_columns(grid: Grid) -> dict[str, Column] | None:
+    """The table's columns by their standard names, if it is a table of results."""
+    named = {tidy(column.levels[-1]): column for column in grid.columns if column.levels}
+    if "split" not in named:
+        return None
+    found = {name: named[name] for name in ("split", "date", "return", "path", "role") if name in named}
+    for column in grid.columns:
+        if column.role in (Role.DATE, Role.TIME):
+            found.setdefault("date", column)
+        elif SAYS_RETURNS.search(column.name):
+            found.setdefault("return", column)
+    if "return" not in found and "role" in found:
+        raise ValueError("This table of splits has no results. Add a column called return, filled in on the test rows.")
+    # Prices may come with a column of stock splits, but then no date is repeated.
+    is_results = found.keys() >= {"date", "return"} and not any(c.role is Role.CLOSE for c in grid.columns)
+    return found if is_results else None
+
+
+def tested_rows(
+    columns: dict[str, Column], numbers: NumberReader, order: str | None, notes: list[str]
+) -> tuple[pd.DataFrame, bool]:
+    """The table that `assemble_paths` takes, and whether its returns carry a percent sign."""
+    grid = numbers.grid
+    keep = matches(columns["split"].text, ".") | matches(columns["date"].text, ".")
+    if "role" in columns:
+        codes, roles = distinct(columns["role"].text)
+        tested = np.array([tidy(role) == "test" for role in roles])[codes]
+        if others := int((keep & ~tested).sum()):
+            notes.append(f"Left out because their role is not test: {counted(others, 'row')}.")
+        keep &= tested
+    returns, has_sign = numbers.read(columns["return"])
+    table = {name: numbers.read(columns[name])[0] for name in ("split", "path") if name in columns}
+    dates = _dates(grid, columns["date"], order)
+    labels = numbers.read(columns["date"])[0] if dates is None else dates.times
+    if (wrong := keep & (pd.isna(labels) if dates else ~((labels % 1 == 0) & (np.abs(labels) < 1e15)))).any():
+        raise ValueError(f"{grid.cite(columns['date'], int(wrong.argmax()))}, which is not a date. Correct it.")
+    notes.extend(dates.notes if dates else ())
+    frame = pd.DataFrame({**table, "date": labels, "return": returns})[keep]
+    return frame if dates else frame.astype({"date": np.int64}), has_sign
+
+
+def _dates(grid: Grid, column: Column, order: str | None) -> Dates | None:
+    """None where the dates are row numbers, which count without gaps or stay below any date written as a number."""
+    if column.content is Content.NUMBER and column.plain is not None:
+        values = np.unique(column.plain[~np.isnan(column.plain)])
+        if values[0] < 20_000 or (np.diff(values) == 1).all():
+            return None
+    return read_dates(grid, column, order)

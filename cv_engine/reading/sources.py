@@ -1,0 +1,47 @@
+"""From a path or an open file to its grid, by what the bytes are and never by the file's name."""
+
+import os
+from typing import BinaryIO
+
+from cv_engine.checks import quote
+from cv_engine.reading.delimited import read_delimited
+from cv_engine.reading.grid import Grid
+from cv_engine.reading.limits import MAX_BYTES, check_bytes
+from cv_engine.reading.parquet import read_parquet
+from cv_engine.reading.workbooks import read_workbook
+
+Source = str | os.PathLike[str] | BinaryIO
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ARCHIVES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!")
+
+
+def read_grid(source: Source, sheet: str | None) -> Grid:
+    data = _read_bytes(source)
+    if not data or data.isspace():
+        raise ValueError("The file is empty. Save it again with its data.")
+    if data.startswith(_WORKBOOKS):
+        return read_workbook(data, sheet)
+    if data.startswith(_ARCHIVES):
+        raise ValueError("The file is compressed. Unpack it first.")
+    return read_parquet(data) if data.startswith(b"PAR1\x15") or data.endswith(b"\0PAR1") else read_delimited(data)
+
+
+def _read_bytes(source: Source) -> bytes:
+    if isinstance(source, str | os.PathLike):
+        try:
+            check_bytes(os.stat(source).st_size)
+            with open(source, "rb") as file:
+                return _read_bytes(file)
+        except OSError as error:
+            raise ValueError(f"Cannot read {quote(os.fspath(source))}: {error.strerror}. Check the path.") from error
+    try:
+        if source.seekable():
+            source.seek(0)
+        data = source.read(MAX_BYTES + 1)
+    except (AttributeError, OSError, UnicodeError) as error:
+        raise ValueError("source must be a path, or a file opened for reading with mode 'rb'.") from error
+    if not isinstance(data, bytes):
+        raise ValueError("source is open as text. Open it with mode 'rb'.")
+    check_bytes(len(data))
+    return data
