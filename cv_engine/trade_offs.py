@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine.checks import Seed, returns_frame
+from cv_engine.checks import Seed, returns_frame, whole_number
 from cv_engine.counts import counts_by_k
 from cv_engine.execution import Progress
 from cv_engine.moments import Metric
@@ -23,6 +23,10 @@ BLOCK_GUIDES = {"marginal": 60, "reasonable": 120, "robust": 250}
 
 def block_choices(n_periods: int, periods_per_year: float) -> pd.DataFrame:
     """For each even S from 4 that the data allows: splits, block length, and the error of one block's Sharpe."""
+    if n_periods < 4 * MIN_BLOCK_LENGTH:
+        raise ValueError(
+            f"Four blocks need at least {4 * MIN_BLOCK_LENGTH} periods. Bring a longer history, or lower w."
+        )
     blocks = np.arange(4, min(MAX_BLOCKS, n_periods // MIN_BLOCK_LENGTH) + 1, 2)
     length = n_periods // blocks
     columns = {
@@ -81,7 +85,7 @@ def group_choices(
 
     `possible` is False where some split has nothing to train on.
     """
-    timeline, rows = Timeline.of(range(n_periods)), []
+    timeline, rows = Timeline.of(range(whole_number("n_periods", n_periods, 2))), []
     for n in range(2, min(max_groups, n_periods) + 1):
         plan = PurgedKFold(n, horizon=horizon, lookback=lookback, embargo=embargo).plan(timeline)
         for k, counts in enumerate(counts_by_k(plan), start=1):

@@ -7,7 +7,7 @@ from cv_engine.models import Ridge
 from cv_engine.sharpe import sharpe_ratio
 from cv_engine.splitters import PurgedKFold
 
-N_ROWS, N_FOLDS, HORIZON, LOOKBACK = 2000, 10, 5, 500
+N_ROWS, N_FOLDS, HORIZON, LOOKBACK = 1000, 10, 5, 500
 DECLARED = (0, 100, 250)
 
 

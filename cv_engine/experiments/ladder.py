@@ -1,6 +1,6 @@
 """Overlapping labels: the ladder of fixes, and where in a fold the leak sits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,7 @@ FOLD_COUNTS = (5, 10, 25, 50)
 class Rung:
     ic: float
     sharpe: float
-    returns: "pd.Series[float]"
+    returns: "pd.Series[float]" = field(repr=False)
 
 
 def market(seed: int, *, edge: bool = False) -> Market:
@@ -55,14 +55,12 @@ def folds(rung: str, seed: int = 0, n_folds: int = N_FOLDS) -> list[list[Segment
     return [plan.segments([fold]) for fold in range(n_folds)]
 
 
-def ladder(seed: int, *, edge: bool = False) -> dict[str, Rung]:
-    """One market and five nearest neighbours, validated in each way."""
-    data, found = market(seed, edge=edge), {}
-    for rung in RUNGS:
-        predictions = data.predict(NearestNeighbors(), folds(rung, seed))
-        returns = data.trade(predictions)
-        found[rung] = Rung(data.skill(predictions), sharpe_ratio(returns), returns)
-    return found
+def climb(rung: str, seed: int, *, edge: bool = False) -> Rung:
+    """Five nearest neighbours on this seed's market, validated in the rung's way."""
+    data = market(seed, edge=edge)
+    predictions = data.predict(NearestNeighbors(), folds(rung, seed))
+    returns = data.trade(predictions)
+    return Rung(data.skill(predictions), sharpe_ratio(returns), returns)
 
 
 def skill_by_distance(seed: int, *, edge: bool = False, n_folds: int = 10) -> dict[tuple[str, str], float]:

@@ -1,0 +1,32 @@
+"""The dashboard's router. Start it with `cv-engine`, or `streamlit run app.py` in a checkout."""
+
+import streamlit as st
+
+from pages.analysis.datasets import ASSETS
+from pages.ui import state
+
+PAGES = {
+    "start": "Start",
+    "splits": "Splits",
+    "paths": "Paths",
+    "overfitting": "Overfitting",
+    "trade_offs": "Trade-offs",
+    "leakage": "Leakage",
+    "data": "Data",
+}
+
+
+def route() -> None:
+    st.set_page_config(page_icon=ASSETS / "icon.svg", layout="wide")
+    st.logo(ASSETS / "icon.svg")
+    pages = [st.Page(f"pages/{file}.py", title=title, url_path=title.lower()) for file, title in PAGES.items()]
+    page = st.navigation(pages, position="top")
+    state.follow_url(page.url_path)
+    page.run()
+
+
+# Given a script and not a callable, Streamlit would serve a first request's deep link from `pages/` without this router.
+app = st.App(route)
+
+if __name__ == "__main__":
+    route()

@@ -1,0 +1,99 @@
+"""CSCV and the deflated Sharpe for a study's variants."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, cast
+
+import pandas as pd
+
+import cv_engine as cv
+from cv_engine.checks import Floats
+from cv_engine.degradation import Dominance
+from cv_engine.execution import Progress
+from cv_engine.moments import Metric
+from cv_engine.sharpe import Deflation
+from cv_engine.trade_offs import block_choices
+from pages.analysis.cache import cached
+from pages.analysis.study import Study, Variants
+
+SWEEP_SPLITS = 12_870
+"""The sweep scores every split up to S = 16, and a sample of this size above."""
+_WIDE = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    result: cv.CSCVResult
+    test: cv.PBOTest
+    summary: dict[str, float]
+
+
+def can_rank(study: Study) -> bool:
+    return study.data.paths is None and deflation(study).n_columns > 1
+
+
+def ranking(study: Study) -> Ranking:
+    return _ranking(study.variants, study.settings.S, study.settings.metric, study.settings.seed)
+
+
+def dominance(study: Study) -> Dominance:
+    return _dominance(study.variants, study.settings.S, study.settings.metric, study.settings.seed)
+
+
+def deflation(study: Study) -> Deflation:
+    """Results made elsewhere are paths of one strategy, not variants, so the first stands for them."""
+    return _deflation(study.variants, study.data.paths is not None, study.settings.trials)
+
+
+def degradation(study: Study) -> Floats:
+    returns = study.variants.returns[deflation(study).best]
+    return cv.degradation(returns, study.settings.S, rng=study.settings.seed, **study.rates)
+
+
+def numbers(best: Deflation, ranked: Ranking | None) -> dict[str, Any]:
+    """Every figure of the Overfitting page, flat."""
+    found: dict[str, Any] = {}
+    if ranked is not None:
+        result, test = ranked.result, ranked.test
+        found = ranked.summary | {"n_blocks": result.n_blocks, "n_splits": result.n_splits, "p_value": test.p_value}
+        found |= dict(zip(("no_skill_low", "no_skill_high"), test.band, strict=True))
+    derived = "psr", "dsr", "expected_max_sharpe", "min_track_record_years", "min_backtest_years"
+    return found | asdict(best) | {name: getattr(best, name) for name in derived}
+
+
+def sweep(study: Study, progress: Progress | None = None) -> pd.DataFrame:
+    """`block_choices`, with PBO and its no-skill range for each S. Very wide data gets fewer values of S."""
+    return _sweep(study.variants, study.settings.metric, study.settings.seed, progress=progress)
+
+
+def sweep_blocks(n_periods: int, n_variants: int) -> list[int]:
+    blocks = [*range(4, 17, 2), 20, 24, 32, 48, 64] if n_variants <= _WIDE else [4, 8, 16, 32]
+    return [n for n in blocks if n in block_choices(n_periods, 1).index]
+
+
+@cached
+def _ranking(variants: Variants, n_blocks: int, metric: str, seed: int) -> Ranking:
+    options = {"metric": metric, "rng": seed, **variants.rates}
+    result = cv.cscv(variants.returns, n_blocks, **options)
+    return Ranking(result, cv.pbo_test(variants.returns, n_blocks, **options), result.summary())
+
+
+@cached
+def _dominance(variants: Variants, n_blocks: int, metric: str, seed: int) -> Dominance:
+    return cv.dominance(_ranking(variants, n_blocks, metric, seed).result, rng=seed)
+
+
+@cached
+def _deflation(variants: Variants, first_only: bool, trials: int | None) -> Deflation:
+    returns = variants.returns.iloc[:, :1] if first_only else variants.returns
+    found = cv.deflate_best(returns, **variants.rates)
+    return found if (trials or 0) <= found.n_columns else cv.deflate_best(returns, n_trials=trials, **variants.rates)
+
+
+@cached
+def _sweep(variants: Variants, metric: str, seed: int, *, progress: Progress | None) -> pd.DataFrame:
+    returns, rates = variants.returns, variants.rates
+    blocks = sweep_blocks(*returns.shape)
+    found = cv.block_sweep(
+        returns, blocks, max_splits=SWEEP_SPLITS, metric=cast(Metric, metric), rng=seed, progress=progress, **rates
+    )
+    return block_choices(len(returns), rates["periods_per_year"]).join(found, how="inner")

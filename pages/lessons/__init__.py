@@ -1,0 +1,1 @@
+"""The five lessons of the Leakage page. Each has a `CLAIM`, a `sidebar` and a `draw`."""

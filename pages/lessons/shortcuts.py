@@ -1,0 +1,69 @@
+"""Lesson 5: shortcuts that no purge can see, stacked from the honest Sharpe to the flattering one."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import streamlit as st
+
+from cv_engine.experiments import shortcuts
+from pages.analysis.cache import cached
+from pages.analysis.settings import CONTROLS, Settings
+from pages.figures import lessons
+from pages.lessons.devices import Draws, guess, mean, take_away, your_guess
+from pages.ui import controls, show
+
+CLAIM = "Purging does not fix everything"
+_SET_UP = f"""
+This backtest is honest: purged and embargoed folds, {shortcuts.COST_BPS:g} basis points a trade, and a model tuned
+inside each training set (*nested selection*).
+
+Now take the shortcuts that are switched on in the sidebar. The folds stay exactly as they are.
+"""
+_WHAT_THEY_ARE = f"""
+- **Zero costs**: trading is free, where the honest run pays {shortcuts.COST_BPS:g} basis points.
+- **Scaling on the full sample**: the features' mean and spread are taken from all rows, test rows included.
+- **Tuning on the test folds**: the penalty with the best test score is reported, in place of nested selection.
+- **The best of six variants**: six feature windows are tried, and only the best is shown.
+- **A feature that peeks**: the features are joined one row early, so each holds tomorrow's return.
+
+**And some things no validation repairs.** *Survivorship*: the assets that failed are missing from the data.
+*Capacity*: your own orders would have moved the price. *Execution*: you would not have got the recorded price.
+*A change of regime*: the future need not resemble any part of the past.
+"""
+
+
+def sidebar(s: Settings) -> None:
+    for name in (*shortcuts.SHORTCUTS, "plant"):
+        controls.switch(name, s)
+
+
+@cached
+def _sharpe(seed: int, taken: Sequence[str], edge: bool) -> float:
+    return float(shortcuts.with_shortcuts(seed, taken, edge=edge).sharpe[0])
+
+
+def stack(seed: int, taken: Sequence[str], edge: bool) -> dict[str, float]:
+    names = ["Honest", *(f"+ {CONTROLS[name].label.lower()}" for name in taken)]
+    return {name: _sharpe(seed, taken[:n], edge) for n, name in enumerate(names)}
+
+
+def draw(s: Settings) -> None:
+    if not s.reveal:
+        market = "a real edge" if s.plant else "pure noise"
+        with guess(s, _SET_UP, "Which flatters the Sharpe most?", [CONTROLS[n].label for n in shortcuts.SHORTCUTS]):
+            honest = shortcuts.with_shortcuts(s.seed, edge=s.plant).returns[0]
+            show.chart(lessons.growth({f"The honest backtest, on {market}": honest}, height=380), "The honest backtest")
+        return
+
+    def stacked(table: pd.DataFrame) -> None:
+        steps = table.diff(axis=1).iloc[:, 1:]
+        sentence = f"{your_guess(s)}The honest Sharpe is {mean(table['Honest'])}"
+        if taken:
+            effects = "; ".join(f"{str(name).removeprefix('+ ')} {mean(step)}" for name, step in steps.items())
+            sentence += f", and the flattering one {mean(table.iloc[:, -1])}. Each adds to those above it: {effects}"
+        show.chart(lessons.draws(table), "The shortcuts, stacked", sentence + ".")
+
+    taken = tuple(name for name in shortcuts.SHORTCUTS if getattr(s, name))
+    draws = Draws(stack, s.seed, stacked, taken=taken, edge=s.plant)
+    st.markdown(_WHAT_THEY_ARE)
+    take_away({"Draws": draws.finish()}, "shortcuts", f"with_shortcuts({s.seed}, {taken}, edge={s.plant}).sharpe")
