@@ -1,7 +1,7 @@
 """From the file that a researcher already has to a table of returns.
 
 Bytes become a grid of cells (`delimited`, `workbooks`, `parquet`, with `headers` and `footers`), the grid becomes
-dated series (`dates`, `columns`, `panels`), and the series become returns (`shapes`, `conversion`).
+dated series (`series`, with `dates`, `columns` and `panels`), and those become returns (`conversion`, with `shapes`).
 """
 
 from cv_engine.reading.ambiguity import Ambiguity

@@ -1,5 +1,6 @@
 """Which columns date the rows, and the local time that each row stands for."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,8 @@ ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _TIME = "datetime64[us]"
 _NO_TIME = np.timedelta64("NaT", "us")
 _LABEL_COLUMNS = 20
+_SPREADSHEET_EPOCH = 25_569
+"""The day number of 1 January 1970."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +46,7 @@ def find_dates(grid: Grid, order: str | None) -> Dates | None:
     found = [column for place, column in labels if _holds_dates(column, place == 0 and len(columns) > 1)]
     if not found:
         for _, column in labels:
-            if column.role is Role.DATE and not _counts_rows(column):
+            if (column.role is Role.DATE and not _counts_rows(column)) or _has_years(column):
                 row = int(matches(column.text, ".").argmax())
                 raise ValueError(f"{grid.cite(column, row)}, which is not a date. Write dates like 2024-01-31.")
         return None
@@ -102,11 +105,18 @@ def _holds_dates(column: Column, is_first: bool) -> bool:
         return is_first and spaced and not (np.abs(steps) == 1).all() and (not column.levels or _whole(values))
     if is_named or (form == "yyyymmdd" and len(values) > 2):
         return True
-    return is_first and _whole(values) and max(np.mean(steps >= 0), np.mean(steps <= 0)) > 0.95 if len(steps) else False
+    return is_first and _whole(values) and bool(max(np.sum(steps >= 0), np.sum(steps <= 0)) > 0.95 * len(steps))
+
+
+def _has_years(column: Column) -> bool:
+    """Whether a column of text may be dates in a form that is not known. They could run backwards."""
+    if column.content is not Content.TEXT or 2 * len(set(column.sample)) <= len(column.sample):
+        return False
+    return all(re.search(r"(?<!\d)(19|20)\d\d(?!\d)", cell) for cell in column.sample)
 
 
 def _counts_rows(column: Column) -> bool:
-    return column.plain is not None and _whole(column.plain) and np.nanmin(column.plain) < 10_000
+    return column.plain is not None and _whole(column.plain) and bool(np.nanmin(column.plain) < 10_000)
 
 
 def _whole(values: Floats) -> bool:
@@ -145,10 +155,11 @@ def _from_numbers(values: Floats, form: str) -> Times:
         return _from_numbers(stamps // 10**6, "yyyymmdd") + (since_midnight * 1e6).astype("timedelta64[us]")
     if form == "spreadsheet day numbers":
         seconds = np.round(np.where(values < 150_000, values, np.nan) * 86_400)
-        return np.datetime64("1899-12-30", "us") + (seconds * 1e6).astype("timedelta64[us]")
+        return np.asarray((seconds - _SPREADSHEET_EPOCH * 86_400) * 1e6).astype(_TIME)
     # Seconds, or their thousandths, millionths or billionths: the dates from 1973 to 2100 tell them apart.
     microseconds = values * 1000.0 ** (2 - np.clip((digits - 9) // 3, 0, 3))
-    return np.round(np.where((microseconds > 1e14) & (microseconds < 4.1e15), microseconds, np.nan)).astype(_TIME)
+    microseconds[(microseconds < 1e14) | (microseconds > 4.1e15)] = np.nan
+    return np.asarray(microseconds.round()).astype(_TIME)
 
 
 def _calendar(years: Floats, months: Floats | int, days: Floats | None = None) -> Times:
@@ -158,7 +169,7 @@ def _calendar(years: Floats, months: Floats | int, days: Floats | None = None) -
     month = np.where(valid, count, np.nan).astype("datetime64[M]")
     last = (month + np.timedelta64(1, "M")).astype("datetime64[D]") - np.timedelta64(1, "D")
     if days is None:
-        return last.astype(_TIME)
+        return np.asarray(last, _TIME)
     times = month + np.where(np.isin(days, np.arange(1, 32)), days - 1, np.nan).astype("timedelta64[D]")
     return np.where(times <= last, times, np.datetime64("NaT", "D")).astype(_TIME)
 

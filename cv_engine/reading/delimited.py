@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from cv_engine.checks import Ints
+from cv_engine.checks import Ints, quote
 from cv_engine.reading.footers import data_rows
 from cv_engine.reading.grid import Cells, Grid
 from cv_engine.reading.headers import HEAD_ROWS, Rows, find_header
@@ -24,7 +24,6 @@ _DELIMITERS = ("\t", ";", "|", _ONE_COLUMN, ",", " ")
 """In order of preference, where two split a file equally well."""
 
 _HEAD_CHARACTERS = 1_000_000
-_NULLS = ["", "NaN", "nan", "NA", "N/A", "#N/A", "null", "NULL", "None"]
 
 
 def read_delimited(data: bytes) -> Grid:
@@ -50,7 +49,7 @@ def read_delimited(data: bytes) -> Grid:
 def _decode(data: bytes) -> str:
     import chardet
 
-    encoding = chardet.detect(data, prefer_superset=True)["encoding"]
+    encoding = chardet.detect(_telling_cells(data) or data, prefer_superset=True)["encoding"]
     if encoding is None:
         raise ValueError("The file is not a table. Save it as CSV, an Excel workbook or Parquet.")
     text = data.decode(encoding, errors="replace")
@@ -61,9 +60,22 @@ def _decode(data: bytes) -> str:
     return text if text.endswith("\n") else text + "\n"
 
 
+def _telling_cells(data: bytes) -> bytes:
+    """The cells that are not ASCII, wherever they are. Among thousands of digits, chardet would not notice them."""
+    cells: list[bytes] = []
+    start = 0
+    while start < len(data) and len(cells) < 2000 and b"\0" not in data[:100]:
+        end = data.find(b"\n", start + 2**16) + 1 or len(data)
+        if not data[start:end].isascii():
+            cells += (cell for cell in re.split(rb"[,;\t\r\n]", data[start:end]) if not cell.isascii())
+        start = end
+    return b" ".join(dict.fromkeys(cells))
+
+
 def _delimiter(text: str) -> str:
     """The separator that leaves the most of the first lines as dates and numbers."""
-    lines = [line[:300] for line in text[:_HEAD_CHARACTERS].split("\n", 100)[:100] if line.strip()]
+    lines = [line[:300] for line in text[:_HEAD_CHARACTERS].split("\n", HEAD_ROWS)[:HEAD_ROWS] if line.strip()]
+    del lines[50:-50]
     present = [mark for mark in _DELIMITERS if mark == _ONE_COLUMN or any(mark in line for line in lines)]
 
     def score(mark: str) -> float:
@@ -145,7 +157,7 @@ def _body(body: bytes, delimiter: str, width: int) -> tuple[list[Cells], dict[in
         pyarrow.csv.ConvertOptions(
             check_utf8=False,
             column_types=dict.fromkeys(names, pa.string()),
-            null_values=_NULLS,
+            null_values=[""],
             strings_can_be_null=True,
         ),
     )
@@ -180,7 +192,5 @@ def _line_numbers(cells: list[Cells], skipped: int, n_lines: int, delimiter: str
 
 
 def _unclosed_quote(line: int | None, text: str = "") -> ValueError:
-    from cv_engine.checks import quote
-
     where = f"Line {line:,}" if line else f"The line {quote(text.partition(chr(10))[0])}"
     return ValueError(f"{where} opens a quotation mark that it does not close. Close or delete the mark.")

@@ -18,6 +18,7 @@ Cells = Any
 """A pyarrow array of text, numbers or timestamps."""
 
 _SAMPLE = 24
+_USUAL_PLACEHOLDERS = ("NA", "N/A", "#N/A", "null", "NULL", "None")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +39,10 @@ class Column:
         """The values, if each cell is empty or a number as a program writes it."""
         if pa.types.is_temporal(self.cells.type):
             return None
-        try:
-            if len(self.cells) > 10_000:
-                self.cells[:100].cast(pa.float64())  # A cast that fails still visits every cell.
-            return np.asarray(self.cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
-        except pa.ArrowInvalid:
+        # A cast that fails still visits every cell, and slowly, so the first few go ahead.
+        if len(self.cells) > _SAMPLE and _floats(self.cells[:_SAMPLE]) is None:
             return None
+        return _floats(self.cells)
 
     @cached_property
     def text(self) -> Cells:
@@ -112,6 +111,14 @@ def distinct(text: Cells) -> tuple[Ints, list[str]]:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _floats(cells: Cells) -> Floats | None:
+    try:
+        return np.asarray(cells.cast(pa.float64(), safe=False))
+    except pa.ArrowInvalid:
+        missing = pc.is_in(cells, pa.array(_USUAL_PLACEHOLDERS))
+        return _floats(pc.if_else(missing, None, cells)) if pc.any(missing).as_py() else None
 
 
 def _spread(cells: Cells) -> list[str]:

@@ -71,7 +71,7 @@ def _padded(row: list[str], width: int) -> list[str]:
 
 
 def _usual(column: tuple[Content, ...]) -> Content:
-    """What a column holds. The last rows weigh more, to outvote a long preamble; a name alone is no content."""
+    """What a column holds. Text above its first value has no say, and a name alone is no content."""
     last = max((row for row, content in enumerate(column) if content is not Content.EMPTY), default=0)
     found = Counter(column)
     if found[Content.TEXT] and not (found[Content.NUMBER] or found[Content.DATE] or found[Content.TIME]):
@@ -106,8 +106,9 @@ def _first_data_row(
     def is_data(row: list[Content]) -> bool:
         found = [row[place] for place in values if usual[place] is Content.NUMBER]
         if key is not None:
-            return row[key] is usual[key] and (Content.NUMBER in found or Content.TEXT not in found)
-        return found.count(Content.NUMBER) > found.count(Content.TEXT) and found[0] is not Content.TEXT
+            is_dated = usual[key] is Content.DATE
+            return row[key] is usual[key] and (is_dated or Content.NUMBER in found or Content.TEXT not in found)
+        return found.count(Content.NUMBER) > found.count(Content.TEXT)
 
     fitting = [place for place, row in enumerate(contents) if is_data(row)]
     if not fitting:
@@ -119,7 +120,7 @@ def _first_data_row(
     # Details such as "Capital, 10000" look like data, but the header below them is wider.
     filled = [sum(map(bool, row)) for row in head[: start + 30]]
     for place in range(start + 1, len(filled)):
-        if Content.NUMBER not in contents[place] and filled[place] > max(filled[:place]) and fitting[-1] > place:
+        if place not in fitting and filled[place] > max(filled[:place]) and fitting[-1] > place:
             return next(row for row in fitting if row > place)
     if key is None:
         # Rows that are blank in sight may hold the first values of columns further right.
@@ -152,9 +153,8 @@ def _unlike_below(row: list[str], below: Rows, values: list[int]) -> bool:
     odd = judged = 0
     for place in values:
         later = [value for cell in below if cell[place] and (value := number(tidy(cell[place]), ".")) is not None][:60]
-        if len(later) >= 8 and row[place]:
-            label = number(tidy(row[place]), ".")
-            if len(row[place]) > 6 or label is None:
+        if len(later) >= 8 and (label := number(tidy(row[place]), ".")) is not None:
+            if len(row[place]) > 6:
                 return False
             judged += 1
             span = max(later) - min(later)
@@ -187,10 +187,7 @@ def _header_rows(block: Rows, values: list[int], width: int) -> tuple[Rows, list
         above = over_values(block[1])
         if all(above) and len(set(above)) == len(above):
             units, block = _padded(block[0], width), block[1:]
-    if not block or (width > 2 and sum(map(bool, block[0])) == 1 and not any(over_values(block[0])[1:])):
-        if not block or len(values) > 1 or not any(over_values(block[0])):
-            return [], units, index_names
-    if width == 2 and len(block[0]) == 1 and " " in block[0][0]:
+    if not block or _is_title(block[0], values, width):
         return [], units, index_names
     rows = block[:1]
     for row in block[1:]:
@@ -201,6 +198,15 @@ def _header_rows(block: Rows, values: list[int], width: int) -> tuple[Rows, list
             break
         rows.insert(0, row)
     return rows, units, index_names
+
+
+def _is_title(row: list[str], values: list[int], width: int) -> bool:
+    """One cell is a header only where it could name the only column of numbers."""
+    if sum(map(bool, row)) > 1 or width == 1:
+        return False
+    if len(row) == 1:
+        return width > 2 or " " in row[0]
+    return len(values) > 1 and bool(row[0])
 
 
 def _filled_right(row: list[str]) -> list[str]:

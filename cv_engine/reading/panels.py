@@ -1,11 +1,12 @@
 """Rows into one row a date: sorted, without repeats, and with a long panel's series side by side."""
 
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
-from cv_engine.checks import Bools, Floats, Ints, quote, quote_some, when
+from cv_engine.checks import Bools, Floats, Ints, quote, when
 from cv_engine.reading.ambiguity import Ambiguity
 from cv_engine.reading.dates import Dates
 from cv_engine.reading.grid import Column, Grid, counted, distinct
@@ -25,8 +26,11 @@ class Panel:
     names: list[str]
 
 
-def find_panel(grid: Grid, dates: Dates) -> Panel | None:
+def find_panel(grid: Grid, dates: Dates | None) -> Panel | None:
     """A table is long if a column names several tickers, or if labels tell apart the rows that share a date."""
+    if dates is None:
+        _refuse_undated_panel(grid)
+        return None
     dated = ~np.isnat(dates.times)
     periods = pd.factorize(dates.times[dated])[0]
     repeats = len(periods) - int(periods.max()) - 1
@@ -76,6 +80,17 @@ def arrange(
     return wide.reshape(-1, len(times)), index
 
 
+def _refuse_undated_panel(grid: Grid) -> None:
+    for column in grid.columns[: 4 * _MAX_KEYS]:
+        if column.role is Role.TICKER and _is_label(column):
+            names = set(distinct(column.text)[1]) - {""}
+            if 1 < len(names) <= len(grid.lines) / 2:
+                raise ValueError(
+                    f"Column {quote(column.name)} names {len(names):,} series, and there are no dates to line them "
+                    "up by. Add a date column, or give each series a column of its own."
+                )
+
+
 def _is_label(column: Column) -> bool:
     if column.content is Content.TEXT or (column.role is Role.TICKER and column.content is not Content.EMPTY):
         values = column.plain
@@ -93,7 +108,7 @@ def _panel(columns: list[Column], dated: Bools) -> Panel:
         names = [f"{names[pair // len(texts)]}/{texts[pair % len(texts)].lstrip(chr(39))}" for pair in pairs.tolist()]
     of_rows = np.zeros(len(dated), dtype=np.intp)
     of_rows[dated] = series
-    merged, unique = pd.factorize(np.array([name[1:] or "(blank)" for name in names], dtype=object))
+    merged, unique = pd.factorize(np.array([normalize("NFKC", name[1:]) or "(blank)" for name in names], dtype=object))
     return Panel(tuple(columns), merged[of_rows], list(unique))
 
 
@@ -133,11 +148,12 @@ def _check_repeats(
         notes.append(f"Where a date repeats, its {duplicates} row is kept: {counted(len(later), 'row')} left out.")
     else:
         first, second = earlier[conflicts][0], later[conflicts][0]
-        whose = f" for {quote_some([panel.names[panel.series[first]]])}" if panel else ""
+        whose = f" for {quote(panel.names[panel.series[first]])}" if panel else ""
+        remedy = "name each row's series in a ticker column" if repeated.mean() > 0.4 else "correct the file"
         raise Ambiguity(
             f"{when(pd.Timestamp(dates.times[first]))} has different values{whose} in {grid.place(first)} and "
-            f"{grid.place(second)}; in all, {counted(int(conflicts.sum()), 'repeat')} of a date disagree"
-            f"{'s' if conflicts.sum() == 1 else ''}. Choose which row to keep, or correct the file.",
+            f"{grid.place(second)} ({counted(int(conflicts.sum()), 'such conflict')} in all). "
+            f"Choose which row to keep, or {remedy}.",
             "duplicates",
             {"Keep the first row of each date": "first", "Keep the last row of each date": "last"},
         )

@@ -1,13 +1,19 @@
 """Out-of-sample results made elsewhere: a table of split, date and return."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from cv_engine.checks import Floats
+from cv_engine.paths import Paths
 from cv_engine.reading.dates import Dates, read_dates
 from cv_engine.reading.grid import Column, Grid, counted, distinct, matches
 from cv_engine.reading.numbers import NumberReader
+from cv_engine.reading.shapes import infer_percent, profile
 from cv_engine.reading.spelling import Content, tidy
-from cv_engine.reading.vocabulary import SAYS_RETURNS, Role
+from cv_engine.reading.vocabulary import SAYS_PERCENT, SAYS_RETURNS, Role
+from cv_engine.split_tables import assemble_paths
 
 
 def result_columns(grid: Grid) -> dict[str, Column] | None:
@@ -15,7 +21,9 @@ def result_columns(grid: Grid) -> dict[str, Column] | None:
     named = {tidy(column.levels[-1]): column for column in grid.columns if column.levels}
     if "split" not in named:
         return None
-    found = {name: named[name] for name in ("split", "date", "return", "path", "role") if name in named}
+    found: dict[str, Column] = {
+        name: named[name] for name in ("split", "date", "return", "path", "role") if name in named
+    }
     for column in grid.columns:
         if column.role in (Role.DATE, Role.TIME):
             found.setdefault("date", column)
@@ -28,7 +36,31 @@ def result_columns(grid: Grid) -> dict[str, Column] | None:
     return found if is_results else None
 
 
-def tested_rows(
+def read_results(
+    columns: dict[str, Column],
+    numbers: NumberReader,
+    percent: bool | None,
+    periods_per_year: float | None,
+    order: str | None,
+    notes: list[str],
+) -> tuple[Paths, bool]:
+    """The paths, and whether the returns were in percent."""
+    rows, has_sign = _tested_rows(columns, numbers, order, notes)
+    paths, name = assemble_paths(rows, periods_per_year=periods_per_year), columns["return"].name
+    # A table with a path column was saved by Paths.to_csv, in fractions.
+    if percent is None and not has_sign and "path" not in columns:
+        found = profile(paths.returns.to_numpy()[:, 0], name, False, False)
+        percent = infer_percent([found], [name], False, paths.periods_per_year, bool(SAYS_PERCENT.search(name)))
+    percent = bool(percent or has_sign)
+    if percent:
+        paths = replace(paths, returns=paths.returns / 100)
+    made = f"{counted(rows['split'].nunique(), 'split')}, which make {counted(paths.n_paths, 'path')}"
+    notes.insert(0, f"Read as the test returns, in {'percent' if percent else 'fractions'}, of {made}.")
+    notes.append("How these splits were purged cannot be checked from their results.")
+    return paths, percent
+
+
+def _tested_rows(
     columns: dict[str, Column], numbers: NumberReader, order: str | None, notes: list[str]
 ) -> tuple[pd.DataFrame, bool]:
     """The table that `assemble_paths` takes, and whether its returns carry a percent sign."""
@@ -41,14 +73,18 @@ def tested_rows(
             notes.append(f"Left out because their role is not test: {counted(others, 'row')}.")
         keep &= tested
     returns, has_sign = numbers.read(columns["return"])
-    table = {name: numbers.read(columns[name])[0] for name in ("split", "path") if name in columns}
+    table: dict[str, Floats] = {name: numbers.read(columns[name])[0] for name in ("split", "path") if name in columns}
     dates = _dates(grid, columns["date"], order)
-    labels = numbers.read(columns["date"])[0] if dates is None else dates.times
-    if (wrong := keep & (pd.isna(labels) if dates else ~((labels % 1 == 0) & (np.abs(labels) < 1e15)))).any():
+    labels: pd.Index
+    if dates:
+        labels, wrong = pd.Index(dates.times), keep & np.isnat(dates.times)
+    else:
+        rows = numbers.read(columns["date"])[0]
+        labels, wrong = pd.Index(rows.astype(np.int64)), keep & (rows != rows.astype(np.int64))
+    if wrong.any():
         raise ValueError(f"{grid.cite(columns['date'], int(wrong.argmax()))}, which is not a date. Correct it.")
     notes.extend(dates.notes if dates else ())
-    frame = pd.DataFrame({**table, "date": labels, "return": returns})[keep]
-    return frame if dates else frame.astype({"date": np.int64}), has_sign
+    return pd.DataFrame(table | {"return": returns}).assign(date=labels)[keep], has_sign
 
 
 def _dates(grid: Grid, column: Column, order: str | None) -> Dates | None:

@@ -21,6 +21,7 @@ class Shape(Enum):
     RETURNS = "returns"
     CUMULATIVE = "cumulative returns"
     GROWTH = "growth factors"
+    RESIZED = "returns of another size"
     OTHER = "neither prices nor returns"
     FLAT = "constants"
 
@@ -77,7 +78,7 @@ def profile(series: Floats, name: str, is_close: bool, has_percent_sign: bool) -
 
 def group_by_shape(profiles: list[Profile]) -> dict[Shape, list[int]]:
     """The series of each shape. One that could pass for most of the others goes with them."""
-    shapes = [found.shape for found in profiles if found.shape is not Shape.FLAT]
+    shapes: list[Shape] = [found.shape for found in profiles if found.shape is not Shape.FLAT]
     if not shapes:
         shapes = [Shape.PRICES if max(found.size for found in profiles) >= 0.5 else Shape.RETURNS]
     usual = max(Shape, key=lambda shape: (shapes.count(shape), shape is Shape.RETURNS))
@@ -88,12 +89,13 @@ def group_by_shape(profiles: list[Profile]) -> dict[Shape, list[int]]:
             # A cash rate is smooth and positive, but no larger than the returns beside it.
             fits = found.size <= (size if found.roughness < 0.05 else 5 * size)
             if found.shape is Shape.RETURNS:
-                fits = found.size < 0.5 or found.size < 20 * size
+                is_small = found.size < size / 30 and found.lowest < 0
+                fits = max(size, found.size) < 0.2 or not (is_small or found.size > 20 * size)
         elif usual is Shape.PRICES:
             fits = found.shape in (Shape.PRICES, Shape.GROWTH, Shape.FLAT)
         else:
             fits = found.shape in (usual, Shape.FLAT) or (found.shape is Shape.PRICES and found.size < 5 * size)
-        shape = usual if fits else Shape.OTHER if found.shape is usual else found.shape
+        shape = usual if fits else Shape.RESIZED if found.shape is usual else found.shape
         groups.setdefault(shape, []).append(place)
     return {shape: places for shape, places in groups.items() if places}
 
@@ -117,7 +119,7 @@ def infer_kind(groups: dict[Shape, list[int]], names: list[str], negative_price:
     if len(groups) > 1:
         finding = "; ".join(f"{quote(names[some[0]])} looks like {shape.value}" for shape, some in groups.items())
     elif shape in (Shape.PRICES, Shape.RETURNS):
-        return shape.value
+        return "prices" if shape is Shape.PRICES else "returns"
     elif shape is Shape.CUMULATIVE:
         finding = f"The values of {which} build on each other from near or below 0, as cumulative returns do"
         offered.reverse()

@@ -17,7 +17,13 @@ _ARCHIVES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xa
 
 
 def read_grid(source: Source, sheet: str | None) -> Grid:
-    data = _read_bytes(source)
+    grid = _by_format(_read_bytes(source), sheet)
+    if len(grid.lines) < 2:
+        raise ValueError("The table has fewer than two rows of data. Give one row for each period.")
+    return grid
+
+
+def _by_format(data: bytes, sheet: str | None) -> Grid:
     if not data or data.isspace():
         raise ValueError("The file is empty. Save it again with its data.")
     if data.startswith(_WORKBOOKS):

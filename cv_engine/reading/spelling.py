@@ -17,13 +17,12 @@ class Content(Enum):
 
 
 PLACEHOLDERS = frozenset(
-    {"", "#n/a n/a"}
-    | {*". .. ... - -- --- ? na n/a n.a. n.a nan -nan nat nd null none nil missing <na> \\n 无 空 缺失 停牌".split()}
-    | {*"#n/a #na #div/0! #value! #ref! #num! #name? #null!".split()}
+    {"", ".", "..", "...", "-", "--", "---", "?", "无", "空", "缺失", "停牌"}
+    | {"na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "nd", "null", "none", "nil", "missing", "<na>", "\\n"}
+    | {"#n/a", "#n/a n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 CURRENCY_SIGNS = "$€£¥₹₩₽"
-CLOCK = r"(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?\s*([ap]m)?\s*(?:z|[a-z]{3,4})?\s*(?:([-+]\d\d?):?(\d\d)?)?"
-STAMP = r"^(?P<day>.*?)(?:(?:t|[\s,_]+)(?P<clock>\d{1,2}:\d\d.*|\d{6}))?$"
+STAMP = r"^(?P<day>.*?)(?:(?:t|,?[ _]+)(?P<clock>\d{1,2}:\d\d.*|\d{6}))?$"
 
 _CURRENCY = rf"(?:[a-z]{{0,2}}[{CURRENCY_SIGNS}]|usdt?|eur|gbp|jpy|cny|rmb|chf|cad|aud|hkd|inr|sek|pln|kr|zł|美?元)"
 _NUMBER = re.compile(
@@ -42,7 +41,12 @@ _MONTHS = {name[:end]: month for month, name in enumerate(_MONTH_NAMES.split(), 
 _WEEKDAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b[.,]?|\(?(星期|周).\)?|(?<=\d)(st|nd|rd|th)\b")
 _THREE_PARTS = re.compile(r"(\d{1,4}) ?([-/.]) ?(\d\d?) ?\2 ?(\d{1,4})\.?")
 _CHINESE = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월](?: ?(\d\d?) ?[日号일]?)?")
-_CLOCK, _STAMP = re.compile(CLOCK, re.ASCII), re.compile(STAMP, re.DOTALL)
+_ZONE = r"z|[a-z]{2,4}|[a-z]+/[a-z_]+"
+_CLOCK = re.compile(
+    rf"(\d\d?):(\d\d)(?::(\d\d)(?:\.(\d+))?)? *([ap]m)? *(?:{_ZONE})? *(?:([-+]\d\d?):?(\d\d)?)? *(?:{_ZONE})?",
+    re.ASCII,
+)
+_STAMP = re.compile(STAMP, re.DOTALL)
 
 
 def tidy(cell: str) -> str:
@@ -63,7 +67,13 @@ def content_of(cell: str) -> Content:
     if ":" in text and clock(text):
         return Content.TIME
     stamp = _STAMP.match(text)
-    return Content.DATE if stamp and any(day(stamp["day"], order) for order in ("dmy", "mdy")) else Content.TEXT
+    if (
+        stamp
+        and (not stamp["clock"] or clock(stamp["clock"]))
+        and (day(stamp["day"], "dmy") or day(stamp["day"], "mdy"))
+    ):
+        return Content.DATE
+    return Content.DATE if _THREE_PARTS.fullmatch(text) and day(text, "ymd") else Content.TEXT
 
 
 def number(text: str, decimal: str) -> float | None:

@@ -39,8 +39,10 @@ _WORDS = {
     Role.TICKER: "ticker symbol code tscode stockcode stkcd secid permno isin cusip sedol asset instrument security "
     "stock fund pair strategy variant 代码 股票代码 证券代码 指数代码 基金代码 合约 策略",
     Role.ADJUSTED: "adjclose adjustedclose closeadj closeadjusted adjusted adjcloseprice adjustedcloseprice "
-    "adjustedclosingprice adjprice adjustedprice adjnav 复权收盘价 后复权收盘价 前复权收盘价 复权价 复权净值 复权单位净值",
-    Role.CLOSE: "close closing closeprice closingprice closelast clsprc pxlast 收盘 收盘价 日收盘价 收盘点位 收盤 收盤價",
+    "adjustedclosingprice adjprice adjustedprice adjnav "
+    "复权收盘价 后复权收盘价 前复权收盘价 复权价 复权净值 复权单位净值",
+    Role.CLOSE: "close closing closeprice closingprice closelast clsprc pxlast "
+    "收盘 收盘价 日收盘价 收盘点位 收盤 收盤價",
     Role.PRICE: "price last lastprice settle settlement prc c 价格 最新价 结算价",
     Role.PREVIOUS: "preclose prevclose previousclose priorclose precloseprice prevcloseprice previouscloseprice "
     "前收盘 前收盘价 前收 昨收 昨收盘 昨收价 昨收盘价",
@@ -59,7 +61,6 @@ SAYS_RETURNS = re.compile(r"return|(?<![a-z])(rets?|rf|pct.?(chg|change))(?![a-z
 SAYS_CUMULATIVE = re.compile(r"(?<![a-z])cum(?!b)|累计|累积", re.I)
 SAYS_LOG = re.compile(r"(?<![a-z])(log|ln)[ _.-]?ret|对数收益", re.I)
 SAYS_PERCENT = re.compile(r"[(\[（]\s*(in )?[%％]\s*[)\]）]|(?<![\d.])(?<!\d )[%％]|percent(?!ile)|百分比", re.I)
-SAYS_EQUITY = re.compile(r"equity|(?<![a-z])nav(?![a-z])|balance|wealth|portfolio|净值|权益|资产", re.I)
 SAYS_TOTAL = re.compile(r"(grand |sub-?)?totals?\b|(sum|average|avg|mean)\b|合计|总计|小计|平均", re.I)
 UNIT = re.compile(
     r"[(\[]?(in )?(-+|%|[$€£¥]|usd|eur|gbp|jpy|cny|rmb|chf|percent|pct|points?|shares|units?|元|股|手|点)[)\]]?", re.I

@@ -1,0 +1,165 @@
+"""Workbooks, Parquet, saved results, sources and limits."""
+
+import gzip
+import subprocess
+import sys
+import zipfile
+from io import BytesIO, StringIO
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from cv_engine import CombinatorialPurgedCV, read_table, select_best, split_table
+from cv_engine.reading import MAX_BYTES, MAX_ROWS, MAX_SERIES
+from tests.reading.samples import BARS, PRICE_RETURNS, RETURNS, asked, assert_returns, noted, read
+
+CV = CombinatorialPurgedCV(4, 2, horizon=1, lookback=1)
+
+
+def workbook(start=0, **sheets):
+    file = BytesIO()
+    with pd.ExcelWriter(file, engine="openpyxl") as writer:
+        for name, frame in sheets.items():
+            frame.to_excel(writer, sheet_name=name, startrow=start, startcol=start)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("start", [0, 3])
+def test_a_workbook(start):
+    table = read(workbook(start, data=RETURNS))
+    assert table.sheets == ("data",)
+    assert_returns(table, RETURNS)
+
+
+def test_merged_header_cells():
+    table = read(workbook(data=pd.concat({"x": BARS, "y": BARS}, axis=1)))
+    assert table.columns == ("x/close", "y/close")
+
+
+def test_stored_numbers_beside_text_with_decimal_commas():
+    mixed = pd.Series([1.125, "1,25", 1.375, "1,5"], BARS.index[:4], name="close")
+    assert_returns(read(workbook(data=mixed)), pd.Series([1.125, 1.25, 1.375, 1.5], mixed.index).pct_change()[1:])
+
+
+def test_sheets():
+    notes = pd.DataFrame({"about": ["made by us", 2023]})
+    assert_returns(read(workbook(notes=notes, data=RETURNS)), RETURNS)
+    two = workbook(notes=notes, returns=RETURNS, bars=BARS)
+    assert list(asked(two, "sheet").choices) == ["returns", "bars"]
+    assert_returns(read(two, sheet="bars"), PRICE_RETURNS["ash"])
+    asked(two, "sheet", sheet="other")
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        RETURNS,
+        RETURNS.reset_index(),
+        RETURNS.tz_localize("Asia/Tokyo"),
+        RETURNS.to_period("D"),
+        RETURNS.set_axis(RETURNS.index.date),
+        RETURNS.astype("Float64"),
+        RETURNS.set_axis(pd.MultiIndex.from_tuples([("a", "x"), ("a", "y"), ("b", "x")]), axis=1),
+        RETURNS.stack().to_frame("return"),
+    ],
+)
+def test_parquet(frame):
+    assert_returns(read(frame.to_parquet()), RETURNS)
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e4])
+@pytest.mark.parametrize("index", [RETURNS.index, pd.RangeIndex(80), pd.RangeIndex(45_000, 45_080)])
+def test_saved_paths_load_back_exactly(tmp_path, index, scale):
+    paths = select_best(pd.DataFrame(np.random.default_rng(0).normal(0, 0.01 * scale, (80, 5)), index), CV)
+    paths.to_csv(tmp_path / "paths.csv")
+    table = read_table(tmp_path / "paths.csv")
+    assert table.returns is table.paths.returns
+    assert (table.kind, table.periods_per_year) == ("returns", paths.periods_per_year)
+    assert np.array_equal(table.returns, paths.returns)
+    assert list(table.returns.index) == list(index)
+    assert np.array_equal(table.paths.path_table, paths.path_table)
+
+
+def test_results_keep_only_the_test_rows():
+    splits = split_table(CV, RETURNS)
+    with pytest.raises(ValueError, match="Add a column called return"):
+        read(splits)
+    results = splits.assign(Return=RETURNS["ash"][splits["date"]].to_numpy())
+    for frame in results, results.assign(Return=100 * results["Return"].where(results["role"] == "test")):
+        table = read(frame)
+        assert_returns(table, RETURNS[["ash"] * 3])
+        assert noted(table, "role is not test")
+    with pytest.raises(ValueError, match="Split 0 has no return on 2023-01-03"):
+        read(results.drop(index=1))
+
+
+def test_bad_sources(tmp_path):
+    for source, message in (tmp_path / "none.csv", "none.csv"), (tmp_path, "Cannot read"), (StringIO("a"), "'rb'"):
+        with pytest.raises(ValueError, match=message):
+            read_table(source)
+    with pytest.raises(ValueError, match="must be a path"):
+        read_table(RETURNS)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b" \n", "empty"),
+        (b"date,close\n", "No rows"),
+        (b"date,close\n2023-01-02,1\n", "fewer than two"),
+        (b"<!DOCTYPE html><p>1,2", "HTML"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(200), "not a table"),
+        (gzip.compress(b"a\n1\n2\n"), "Unpack"),
+        (workbook(data=RETURNS)[:2000], "damaged"),
+        (RETURNS.to_parquet()[:2000], "damaged"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_files_that_hold_no_table(content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    "option", [{"kind": "levels"}, {"columns": []}, {"percent": "yes"}, {"periods_per_year": 0}, {"decimal": ";"}]
+)
+def test_bad_options(option):
+    with pytest.raises(ValueError, match=next(iter(option))):
+        read(RETURNS, **option)
+
+
+def test_too_many_bytes_rows_or_columns(tmp_path):
+    with open(tmp_path / "sparse.csv", "wb") as file:
+        file.truncate(MAX_BYTES + 1)
+    with pytest.raises(ValueError, match="limit"):
+        read_table(tmp_path / "sparse.csv")
+    for text in "1\n" * (MAX_ROWS + 2), ("1," * 2 * MAX_SERIES + "1\n") * 3:
+        with pytest.raises(ValueError, match="limit"):
+            read(text)
+
+
+def test_small_files_that_unpack_to_something_huge(monkeypatch):
+    book, corner = openpyxl.Workbook(), BytesIO()
+    book.active["A1"] = book.active["XFD1000000"] = 1
+    book.save(corner)
+    sparse = pd.DataFrame(
+        {"date": pd.date_range("1990", periods=20_000), "ticker": np.arange(20_000) // 2, "close": 1.5}
+    )
+    for content in corner.getvalue(), pd.DataFrame({"a": np.zeros(MAX_ROWS + 1)}).to_parquet(), sparse:
+        with pytest.raises(ValueError, match="limit"):
+            read(content)
+
+    monkeypatch.setattr("cv_engine.reading.limits.MAX_BYTES", 10**6)
+    padded = BytesIO(workbook(data=RETURNS))
+    with zipfile.ZipFile(padded, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", b" " * 10**6)
+    for content in padded.getvalue(), pd.DataFrame({"a": ["x" * 1000] * 2000}).to_parquet():
+        with pytest.raises(ValueError, match="Unpacked"):
+            read(content)
+
+
+def test_importing_the_engine_loads_no_file_libraries():
+    code = "import sys, cv_engine; sys.exit(bool({'chardet', 'python_calamine'} & set(sys.modules)))"
+    subprocess.run([sys.executable, "-c", code], check=True)
