@@ -25,7 +25,7 @@ def route() -> None:
     page.run()
 
 
-# Given a script and not a callable, Streamlit would serve a first request's deep link from `pages/` without this router.
+# Given a script and not a callable, Streamlit would serve a cold deep link from `pages/` without this router.
 app = st.App(route)
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """More blocks or longer blocks, for CSCV; more paths or more training data, for CPCV."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from math import comb
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,7 @@ def block_sweep(
     returns: ArrayLike | pd.DataFrame,
     blocks: Iterable[int],
     *,
+    tested: Container[int] | None = None,
     n_draws: int = 499,
     max_splits: int | None = None,
     metric: Metric = "sharpe",
@@ -56,22 +58,21 @@ def block_sweep(
     rng: Seed = 0,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
-    """PBO, its no-skill range and its p-value (NaN where withheld) for each number of blocks."""
+    """PBO, its no-skill range and its p-value (NaN where withheld) for each number of blocks.
+
+    The test costs many times what PBO does, so `tested` can limit it to some of the `blocks`.
+    """
     frame, counts, rows = returns_frame(returns), list(blocks), []
+    options: dict[str, Any] = {
+        "metric": metric,
+        "periods_per_year": periods_per_year,
+        "risk_free": risk_free,
+        "rng": rng,
+    }
     for n in counts:
-        result = cscv(
-            frame,
-            n,
-            max_splits=max_splits,
-            metric=metric,
-            periods_per_year=periods_per_year,
-            risk_free=risk_free,
-            rng=rng,
-        )
-        test = pbo_test(
-            frame, n, n_draws=n_draws, metric=metric, periods_per_year=periods_per_year, risk_free=risk_free, rng=rng
-        )
-        rows.append((result.pbo, result.sampling_error, *test.band, test.p_value))
+        result = cscv(frame, n, max_splits=max_splits, **options)
+        test = pbo_test(frame, n, n_draws=n_draws, **options) if tested is None or n in tested else None
+        rows.append((result.pbo, result.sampling_error, *((*test.band, test.p_value) if test else [np.nan] * 3)))
         if progress:
             progress(len(rows), len(counts))
     names = ["pbo", "sampling_error", "no_skill_low", "no_skill_high", "p_value"]

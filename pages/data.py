@@ -115,8 +115,8 @@ with words:
         st.text(sentences.data(study))
     st.text("\n".join(sentences.reading(data)))
     with st.container(horizontal=True):
-        st.page_link("pages/paths.py", label="**See the paths →**")
-        st.page_link("pages/overfitting.py", label="**See the PBO →**")
+        st.page_link("pages/paths.py", label=":primary[**See the paths →**]")
+        st.page_link("pages/overfitting.py", label=":primary[**See the PBO →**]")
 
 if s.data == "file" and files.upload is not None and files.refused is None and data.paths is None:
     st.subheader("Correct the reading", anchor=False)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pandas as pd
 import streamlit as st
 
@@ -62,16 +64,22 @@ if view.n_sheets > 1:
 
 for tab in show.tabs("detail", "Path map", "Close-up: why a row is dropped"):
     if tab == "Path map":
+        cells = view.path_cells()
         lit = None if s.path is None else min(s.path, splitter.n_paths - 1)
-        show.chart(
-            figures.path_map(view.path_cells(), s.N, lit),
-            "Path map",
-            "Each tile is a tested group, numbered by the path it joins. Tiles of one number cover each group once.",
-        )
         with st.container(width=220):
-            controls.number("path", s, high=splitter.n_paths - 1, placeholder="all")
+            listed = sorted({path for _, _, path in cells} | {lit or 0})
+            controls.select(
+                "path", replace(s, path=lit), {None: "All paths"} | {path: f"Path {path}" for path in listed}
+            )
+        show.chart(
+            figures.path_map(cells, s.N, lit),
+            "Path map",
+            "Each tile is a tested group, numbered by the path it joins. A path takes each group once.",
+        )
     else:
         split = view.shown[len(view.shown) // 2] if s.split is None else min(s.split, view.n_splits - 1)
+        with st.container(width=220):
+            controls.number("split", replace(s, split=split), high=view.n_splits - 1)
         (lane,) = view.lanes(range(split, split + 1))
         show.chart(
             figures.close_up(lane, s.h, s.w),
@@ -79,8 +87,6 @@ for tab in show.tabs("detail", "Path map", "Close-up: why a row is dropped"):
             f"Single rows of split {split:,}: the thin bar is a row's feature window, the thick bar its label. "
             "A training row leaks if either reaches into the shaded test labels. Long runs of like rows are skipped.",
         )
-        with st.container(width=220):
-            controls.number("split", s, high=view.n_splits - 1, placeholder=str(split))
 
 too_large = view.n_splits * len(periods) > MAX_TABLE_ROWS
 with st.container(horizontal=True):

@@ -27,7 +27,9 @@ with teach:
         f"On {ladder.N_ROWS:,} days of pure noise, shuffled folds report a Sharpe of {leaky}. "
         f"With the leak closed, the same model gets {honest}.",
     )
-    st.page_link("pages/leakage.py", label="**Take the five lessons →**", query_params={"lesson": "1", "reveal": "0"})
+    st.page_link(
+        "pages/leakage.py", label=":primary[**Take the five lessons →**]", query_params={"lesson": "1", "reveal": "0"}
+    )
 
 with research:
     st.subheader("See a strategy's paths", anchor=False)
@@ -36,8 +38,8 @@ with research:
             view = PathView.of(study, progress)
         figure = paths.equity(PathView(view.paths, view.splitter, None), height=340)
         show.chart(figure, "Equity curves of the paths", f"{study.subject}. {sentences.paths(view)}")
-    st.page_link("pages/paths.py", label="**Open the paths →**")
-    st.page_link("pages/data.py", label="Bring your own file →")
+    st.page_link("pages/paths.py", label=":primary[**Open the paths →**]")
+    st.page_link("pages/data.py", label=":primary[**Bring your own file →**]")
 
 with weigh:
     st.subheader("Weigh blocks against length", anchor=False)
@@ -46,7 +48,7 @@ with weigh:
         choices, best = block_choices(n_periods, year), cv.recommend_blocks(n_periods, year)
         figure = trade_offs.block_lengths(choices, year, study.settings.S, best)
         show.chart(figure, "Block length for each S", sentences.blocks(choices, best))
-    st.page_link("pages/trade_offs.py", label="**Choose S, N and k →**")
+    st.page_link("pages/trade_offs.py", label=":primary[**Choose S, N and k →**]")
 
 with show.explaining():
     st.text(sentences.data(study))

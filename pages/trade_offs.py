@@ -16,7 +16,7 @@ hardly depends on $S$. When an edge comes and goes, short blocks put the same ep
 falls though nothing lasts. The guides are 60, 120 and 250 trading days.
 
 **Groups, for paths.** $N$ groups with $k$ tested need $\binom{N}{k}$ fits and give $\binom{N-1}{k-1}$ paths. Each fit
-sees at most $1-k/N$ of the rows, less up to $2h+w$ for each test block. Blank cells leave some split nothing to train on.
+sees at most $1-k/N$ of the rows, less up to $2h+w$ for each test block. In a blank cell some split cannot train.
 """
 
 study = state.study()

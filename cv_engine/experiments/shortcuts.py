@@ -10,7 +10,7 @@ from cv_engine.splitters import PurgedKFold
 from cv_engine.tuning import grid_search, nested_backtest
 
 SHORTCUTS = ("free", "scaling", "tuning", "best", "peek")
-N_ROWS, HORIZON, COST_BPS = 1000, 5, 10.0
+N_ROWS, HORIZON, COST_BPS = 1000, 5, 20.0
 WINDOWS = (5, 10, 15, 20, 40, 60)
 _GRID = {"alpha": [1.0, 1e3, 1e5]}
 

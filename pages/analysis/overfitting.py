@@ -1,7 +1,7 @@
 """CSCV and the deflated Sharpe for a study's variants."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, cast
+from typing import Any
 
 import pandas as pd
 
@@ -9,7 +9,6 @@ import cv_engine as cv
 from cv_engine.checks import Floats
 from cv_engine.degradation import Dominance
 from cv_engine.execution import Progress
-from cv_engine.moments import Metric
 from cv_engine.sharpe import Deflation
 from cv_engine.trade_offs import block_choices
 from pages.analysis.cache import cached
@@ -65,9 +64,13 @@ def sweep(study: Study, progress: Progress | None = None) -> pd.DataFrame:
     return _sweep(study.variants, study.settings.metric, study.settings.seed, progress=progress)
 
 
-def sweep_blocks(n_periods: int, n_variants: int) -> list[int]:
-    blocks = [*range(4, 17, 2), 20, 24, 32, 48, 64] if n_variants <= _WIDE else [4, 8, 16, 32]
-    return [n for n in blocks if n in block_choices(n_periods, 1).index]
+def sweep_blocks(n_periods: int, n_variants: int) -> tuple[list[int], list[int]]:
+    """The values of S to score, and those among them that also get the no-skill test."""
+    allowed = block_choices(n_periods, 1).index.tolist()
+    if n_variants > _WIDE:
+        few = [n for n in (4, 8, 16, 32) if n in allowed]
+        return few, few
+    return allowed, [n for n in allowed if n in (4, 6, 8, 10, 12, 16, 24, 32, allowed[-1])]
 
 
 @cached
@@ -92,8 +95,7 @@ def _deflation(variants: Variants, first_only: bool, trials: int | None) -> Defl
 @cached
 def _sweep(variants: Variants, metric: str, seed: int, *, progress: Progress | None) -> pd.DataFrame:
     returns, rates = variants.returns, variants.rates
-    blocks = sweep_blocks(*returns.shape)
-    found = cv.block_sweep(
-        returns, blocks, max_splits=SWEEP_SPLITS, metric=cast(Metric, metric), rng=seed, progress=progress, **rates
-    )
+    blocks, tested = sweep_blocks(*returns.shape)
+    options = {"tested": tested, "max_splits": SWEEP_SPLITS, "metric": metric, "rng": seed, **rates}
+    found = cv.block_sweep(returns, blocks, progress=progress, **options)
     return block_choices(len(returns), rates["periods_per_year"]).join(found, how="inner")

@@ -59,9 +59,7 @@ def data(study: Study) -> str:
 
 def reading(found: Dataset) -> list[str]:
     """How a file was read."""
-    if found.table is None:
-        return []
-    return [f"Read as {found.kind}: {found.returns.shape[1]:,} series.", *found.table.notes]
+    return [] if found.table is None else list(found.table.notes)
 
 
 def holdout(name: str, found: Paths) -> str:
@@ -177,7 +175,7 @@ def pbo(ranking: Ranking) -> str:
     low, high = test.band
     text = (
         f"The in-sample best of {result.n_strategies:,} variants lands in the worse half in {percent(result.pbo)} of "
-        f"{result.n_splits:,} splits; no skill would give {percent(low)} to {percent(high)}"
+        f"{result.n_splits:,} splits; no skill would give a PBO of {number(low)} to {number(high)}"
     )
     if test.withheld is None:
         verdict = "so the ranking persists" if test.p_value <= 0.05 else "so this could be luck"
@@ -278,7 +276,7 @@ def one_strategy(study: Study, spread: float) -> str:
 
 def blocks(choices: pd.DataFrame, recommended: int) -> str:
     row = choices.loc[recommended].to_dict()
-    why = "the most, up to 16, whose blocks still hold about half a year"
+    why = "the most, up to 16, whose blocks hold about half a year or more"
     if row["block_years"] < 0.45:
         why = "the fewest that CSCV can use, though even these blocks hold under half a year"
     return (
@@ -304,13 +302,16 @@ def groups(choices: pd.DataFrame, n: int, k: int) -> str:
 
 
 def sweep(table: pd.DataFrame) -> str:
-    low, withheld = table.index[table["p_value"] <= 0.05], table.index[table["p_value"].isna()]
+    tested = table.dropna(subset="no_skill_low")
+    low, withheld = tested.index[tested["p_value"] <= 0.05], tested.index[tested["p_value"].isna()]
     text = f"PBO runs from {number(table['pbo'].min())} to {number(table['pbo'].max())}"
     text += f", and beats no skill (p ≤ 0.05) at S = {', '.join(map(str, low))}. " if len(low) else ". "
     if len(withheld):
         text += f"At S = {', '.join(map(str, withheld))} the returns' memory outlasts a block, so no p-value is given. "
     elif not len(low):
-        text += "At no S does it beat no skill (p ≤ 0.05). "
+        text += "It is nowhere below what no skill would give. "
+    if table["sampling_error"].any():
+        text += "Above S = 16 the splits are sampled, and only the labelled S are tested. "
     return text + "Never choose S by its PBO: short blocks make a passing edge look lasting."
 
 

@@ -43,8 +43,12 @@ def trade_offs(study: Study) -> str:
     ]
     if can_rank(study):
         options = f"max_splits={SWEEP_SPLITS}, metric={s.metric!r}, rng={s.seed}, {_rates(study)}"
-        blocks = sweep_blocks(*study.variants.returns.shape)
-        lines += [*_variants(study), f"sweep = cv.block_sweep(variants, {blocks}, {options})", "print(sweep)"]
+        blocks, tested = sweep_blocks(*study.variants.returns.shape)
+        lines += [
+            *_variants(study),
+            f"sweep = cv.block_sweep(variants, {blocks}, tested={tested}, {options})",
+            "print(sweep)",
+        ]
     return _script(*lines)
 
 

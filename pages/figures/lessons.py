@@ -51,9 +51,14 @@ def growth(curves: Mapping[str, "pd.Series[float]"], *, height: int = 300, mark:
     return figure(traces, x="Period", y="Growth of 1", height=height, shapes=shapes, showlegend=True)
 
 
+def daily(returns: "pd.Series[float]") -> go.Figure:
+    days = line(returns.index, returns, style.GREY, width=1, name="Its daily returns")
+    return figure([days], x="Period", y=axis("Return", tickformat=".0%"), height=190, showlegend=True)
+
+
 def _errors(table: pd.DataFrame) -> Trace:
     return {"array": 2 * table.sem().to_numpy(), "color": style.GREY, "thickness": 2, "width": 4}
 
 
 def _many(table: pd.DataFrame) -> str:
-    return f"Mean of {len(table)} ± 2 standard errors"
+    return f"Mean of {len(table)} ± 2 SE"

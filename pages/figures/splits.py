@@ -58,6 +58,8 @@ def timeline(
             hover = [f"{text}<br>{when(a)} to {when(b)}" for text, a, b in zip(hover, firsts, lasts, strict=True)]
         ends = clock(periods, starts), clock(periods, stops)
         traces.append(_bars(name, rows.tolist(), *ends, hovertext=hover, hoverinfo="text"))
+        if name == "Test":  # Drawn last and outlined, so that a single test row shows between leaking ones.
+            traces[-1] |= {"zorder": 1, "marker": {"color": style.TEST, "line": {"color": style.TEST, "width": 1}}}
     first, last = lanes[0].number, lanes[-1].number
     rows_axis = axis(unit, range=[last + 0.6, first - 0.6], showgrid=False, zeroline=False, tickformat="d")
     rows_axis["dtick"] = 1 if len(lanes) <= 15 and height > 250 else 1 + len(lanes) // 9
@@ -86,7 +88,8 @@ def close_up(lane: Lane, horizon: int, lookback: int, *, height: int = 400) -> g
                 places, t = np.array(own).T
                 first = all(trace["name"] != name for trace in traces)
                 text = [
-                    f"Row {r:,}: {name.lower()}<br>features {max(0, r - lookback):,}–{r:,}<br>label {r:,}–{r + horizon:,}"
+                    f"Row {r:,}: {name.lower()}<br>features {max(0, r - lookback):,}–{r:,}<br>"
+                    f"label {r:,}–{r + horizon:,}"
                     for r in t
                 ]
                 shared = {"hovertext": text, "hoverinfo": "text", "legendgroup": name, **on}

@@ -25,8 +25,16 @@ def figure(traces: list[Trace], *, x: str | Trace, y: str | Trace, height: int =
     defaults = {
         "height": height,
         "template": {"layout": {}},
-        "margin": {"l": 10, "r": 16, "t": 30, "b": 10},
-        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+        "margin": {"l": 70, "r": 16, "t": 34, "b": 50},
+        "font": {"size": 13},
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "xref": "container",
+            "y": 1.01,
+            "yanchor": "bottom",
+            "font": {"size": 13},
+        },
         "showlegend": sum(trace.get("showlegend", "name" in trace) for trace in traces) > 1,
         "hovermode": "closest",
         "xaxis": axis(x) if isinstance(x, str) else x,
@@ -37,7 +45,7 @@ def figure(traces: list[Trace], *, x: str | Trace, y: str | Trace, height: int =
 
 
 def axis(title: str, **options: Any) -> Trace:
-    return {"title": {"text": title, "standoff": 8}, "automargin": True, **options}
+    return {"title": {"text": title, "standoff": 10}, "tickfont": {"size": 13}, "automargin": True, **options}
 
 
 def line(x: ArrayLike, y: ArrayLike, colour: str, *, width: float = 2, dash: str = "solid", **more: Any) -> Trace:
@@ -58,7 +66,8 @@ def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, **more: Any
 def rule(*, x: float | None = None, y: float | None = None, text: str = "", dash: str = "dot") -> Trace:
     """A grey reference line right across the plot, for a layout's `shapes`."""
     across, along, at = ("x", "y", x) if x is not None else ("y", "x", y)
-    label = {"text": text, "textposition": "end", "font": {"size": 12, "color": GREY}}
+    label = {"text": text, "textposition": "end" if y is None else "start", "font": {"size": 13, "color": GREY}}
+    label |= {"textangle": 0, "xanchor": "left", "yanchor": "top" if y is None else "bottom"}
     ends = {f"{across}0": at, f"{across}1": at, f"{along}0": 0, f"{along}1": 1, f"{along}ref": "paper"}
     return {"type": "line", "line": {"color": GREY, "width": 1, "dash": dash}, "label": label, "layer": "below", **ends}
 

@@ -32,16 +32,17 @@ def block_lengths(choices: pd.DataFrame, periods_per_year: float, current: int, 
 
 
 def pbo_by_blocks(sweep: pd.DataFrame) -> go.Figure:
+    tested = sweep.dropna(subset="no_skill_low")
     hover = [
-        f"S = {blocks}<br>PBO {row.pbo:.2f}<br>" + ("p withheld" if np.isnan(row.p_value) else f"p = {row.p_value:.3f}")
+        f"S = {blocks}<br>PBO {row.pbo:.2f}" + ("" if np.isnan(row.p_value) else f"<br>p = {row.p_value:.3f}")
         for blocks, row in sweep.iterrows()
     ]
     traces = [
-        band(sweep.index, sweep["no_skill_low"], sweep["no_skill_high"], style.GREY_FAINT, name="No skill, 5–95 %"),
+        band(tested.index, tested["no_skill_low"], tested["no_skill_high"], style.GREY_FAINT, name="No skill, 5–95 %"),
         line(sweep.index, sweep["pbo"], style.RESULT, name="PBO", hovertext=hover, hoverinfo="text")
         | {"mode": "lines+markers"},
     ]
-    across = axis(_BLOCKS, type="log", tickvals=sweep.index.tolist())
+    across = axis(_BLOCKS, type="log", tickvals=tested.index.tolist())
     return figure(traces, x=across, y=axis("PBO", range=[-0.03, 1.03]), height=300, shapes=[rule(y=0.5)])
 
 
@@ -58,10 +59,11 @@ def group_map(choices: pd.DataFrame, quantity: str, n: int, k: int) -> go.Figure
         "customdata": z,
         "colorscale": _GREENS,
         "hoverongaps": False,
-        "colorbar": {"thickness": 10} | ({"tickformat": ".0%"} if share else ticks),
+        "colorbar": {"thickness": 10, "title": {"text": MAPS[quantity], "side": "right"}}
+        | ({"tickformat": ".0%"} if share else ticks),
         "hovertemplate": f"N = %{{x}}, k = %{{y}}<br>%{{customdata:{'.1%' if share else ',d'}}}<extra></extra>",
     }
-    here = dots([n], [k], style.CONTRAST, size=12, symbol="x", name=f"{MAPS[quantity]}; yours", hoverinfo="skip")
+    here = dots([n], [k], style.CONTRAST, size=12, symbol="x", name=f"Yours: N = {n}, k = {k}", hoverinfo="skip")
     return figure([heat, here], x="Groups N", y=axis("Test groups k", showgrid=False), showlegend=True)
 
 

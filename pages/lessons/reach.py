@@ -54,12 +54,10 @@ def draw(s: Settings) -> None:
             f"This rule leaves {count(leaking, 'training row')} whose label or features reach into the test labels."
         )
         if s.hidden:
-            verdict += (
-                f" The feature really reads {LOOKBACK + s.hidden} days, and no rule can know more than you declare."
-            )
+            verdict += f" The feature really reads {LOOKBACK + s.hidden} days, but only w was declared."
     figure = splits.close_up(lane, HORIZON, LOOKBACK + s.hidden, height=390)
     show.chart(
-        figure, "Close-up under the embargo rule", f"{your_guess(s)}With h = {HORIZON} and w = {LOOKBACK}: {verdict}"
+        figure, "Close-up under the embargo rule", f"{your_guess(s)}Here h = {HORIZON} and w = {LOOKBACK}. {verdict}"
     )
 
     def measured(table: pd.DataFrame) -> None:
@@ -67,7 +65,7 @@ def draw(s: Settings) -> None:
             lessons.draws(table, "Sharpe gained over the full embargo (annualised)", height=210),
             "What a short embargo gains",
             f"On noise, ridge with a {embargo.LOOKBACK}-day feature gains {mean(table.iloc[:, 0])} in Sharpe from having "
-            "no embargo at all. Beside overlapping labels this leak is small, and one draw cannot show it.",
+            "no embargo at all. Beside overlapping labels this leak is small, and a single draw is mostly noise.",
         )
 
     st.subheader("How much does a missing embargo flatter?", anchor=False)

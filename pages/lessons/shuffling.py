@@ -56,12 +56,13 @@ def draw(s: Settings) -> None:
         set_up = (
             f"This price is made of {ladder.N_ROWS:,} days of {truth}.\n\n"
             f"A model finds the five most similar days in its training set, and bets on what followed them over the "
-            f"next {ladder.HORIZON} days: their *label*. We test it the usual way, with {ladder.N_FOLDS} shuffled folds."
-            "\n\nThe *Sharpe ratio* is yearly return over risk: 0 is no skill, 1 is good, 2 is rare."
+            f"next {ladder.HORIZON} days: their *label*. We test it the usual way, in {ladder.N_FOLDS} shuffled "
+            "folds.\n\nThe *Sharpe ratio* is yearly return over risk: 0 is no skill, 1 is good, 2 is rare."
         )
         with guess(s, set_up, "What Sharpe will it report?", ["About 0", "About 1", "Above 3"]):
-            price = {"The simulated price": ladder.market(s.seed, edge=s.plant).returns}
-            show.chart(lessons.growth(price, height=380), "The simulated price")
+            returns = ladder.market(s.seed, edge=s.plant).returns
+            show.chart(lessons.growth({"The simulated price": returns}, height=280), "The simulated price")
+            show.chart(lessons.daily(returns), "Its daily returns")
         return
 
     def summary(table: pd.DataFrame) -> None:

@@ -1,6 +1,7 @@
 """Widgets for settings. Each shows the value in force, and its key is its URL key."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -40,10 +41,10 @@ def number(name: str, s: Settings, *, high: int | None = None, placeholder: str 
     st.number_input(control.label, control.low, top, start, control.step, placeholder=placeholder, **wiring)
 
 
-def select(name: str, s: Settings, choices: Mapping[str, str] | None = None, *, radio: bool = False) -> None:
+def select(name: str, s: Settings, choices: Mapping[Any, str] | None = None, *, radio: bool = False) -> None:
     control, value = CONTROLS[name], getattr(s, name)
-    labels = choices or control.choices or {}
-    widget: Any = st.radio if radio else st.selectbox
+    labels: Mapping[Any, str] = choices or control.choices or {}
+    widget: Any = st.radio if radio else partial(st.selectbox, placeholder=labels.get(None))
     widget(control.label, list(labels), list(labels).index(value), labels.__getitem__, **_wire(name, value))
 
 

@@ -74,7 +74,11 @@ def working(text: str) -> Iterator[Progress]:
                 bar = (bar or st).progress(done / total)
                 due = time.monotonic() + _PATIENCE
 
-        yield report
+        try:
+            yield report
+        finally:
+            if bar is not None:
+                bar.empty()
 
 
 def tabs(page: str, *labels: str) -> Iterator[str]:

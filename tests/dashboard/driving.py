@@ -1,0 +1,66 @@
+"""Opening pages in Streamlit's AppTest, and small files to feed them."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from streamlit.testing.v1 import AppTest
+
+ROOT = Path(__file__).parents[2]
+PAGES = ["start", "splits", "paths", "overfitting", "trade_offs", "leakage", "data"]
+TABS = {
+    "splits": ("detail", ["Path map", "Close-up: why a row is dropped"]),
+    "paths": ("view", ["Sharpe by path", "Drawdowns", "Statistics", "From backtest to live", "Leak checks"]),
+    "overfitting": (
+        "reading",
+        ["Ranks", "In against out of sample", "Who wins", "Dominance", "Deflated Sharpe", "One split, step by step"],
+    ),
+    "trade_offs": ("compare", ["PBO for each S", "Table of blocks", "Fits against paths", "Sharpe for each k"]),
+}
+
+
+def visit(page, app=None, **query):
+    app = app or AppTest.from_file(str(ROOT / "app.py"), default_timeout=120).run()
+    app.query_params.clear()
+    app.query_params.update({key: str(value) for key, value in query.items()})
+    return checked(app.switch_page(f"pages/{page}.py").run())
+
+
+def checked(app):
+    assert not app.exception, app.exception[0].stack_trace + [app.exception[0].message]
+    return app
+
+
+def upload(name, content, app=None):
+    app = visit("data", app)
+    return checked(app.file_uploader[0].upload(name, content).run())
+
+
+def click(app, label):
+    return checked(next(button for button in app.button if button.label == label).click().run())
+
+
+def metrics(app):
+    return {metric.label: metric.value for metric in app.metric}
+
+
+def words(app):
+    return " ".join(element.value for element in [*app.text, *app.warning, *app.info, *app.caption])
+
+
+def charts(app):
+    return [chart.proto.spec for chart in app.get("plotly_chart")]
+
+
+def returns_table(n_rows=400, n_columns=6, seed=0):
+    values = np.random.default_rng(seed).normal(0, 0.01, (n_rows, n_columns))
+    dates = pd.bdate_range("2020-01-01", periods=n_rows, name="date")
+    return pd.DataFrame(values, dates, [f"v{n}" for n in range(n_columns)])
+
+
+def prices_table(n_rows=400, seed=0):
+    return (100 * (1 + returns_table(n_rows, 1, seed)).cumprod()).set_axis(["close"], axis=1)
+
+
+def csv(table):
+    return table.to_csv().encode()

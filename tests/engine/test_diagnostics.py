@@ -1,0 +1,50 @@
+"""The leak checks and the holdout."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import cv_engine as cv
+from cv_engine.diagnostics import compare_gaps, ljung_box
+from cv_engine.holdout import cut_holdout, trade_holdout
+from cv_engine.strategies import forward_return
+
+
+def noise(seed, n=1500):
+    return cv.simulate_strategies(n, 1, rng=seed).iloc[:, 0]
+
+
+def test_ljung_box_follows_its_definition():
+    values = noise(0).to_numpy()
+    kept = values[::3] - values[::3].mean()
+    n, correlation = len(kept), np.correlate(kept, kept, "full")[len(kept) :] / (kept @ kept)
+    expected = n * (n + 2) * sum(correlation[lag - 1] ** 2 / (n - lag) for lag in range(1, 11))
+    found = ljung_box(values, horizon=3)
+    assert (found.statistic, found.p_value) == pytest.approx((expected, stats.chi2.sf(expected, 10)))
+
+
+def test_overlap_alone_fires_the_plain_test_but_not_the_corrected_one():
+    labels = [forward_return(noise(seed), 5).dropna() for seed in range(100)]
+    assert all(ljung_box(each, horizon=1).p_value < 0.05 for each in labels)
+    assert np.mean([ljung_box(each, horizon=5).p_value < 0.05 for each in labels]) <= 0.12
+
+
+def test_the_gap_check_sees_a_leak_and_nothing_where_there_is_none():
+    returns = noise(1)
+    X, y = cv.features_and_labels(returns, horizon=20, lookback=60)
+    leaky, full = (
+        cv.backtest(cv.NearestNeighbors(), X, y, returns, cv.PurgedKFold(75, horizon=20, lookback=60, embargo=embargo))
+        for embargo in ("none", None)
+    )
+    check = compare_gaps(leaky, full)
+    assert check.difference > 2 * check.error > 0
+    assert (compare_gaps(full, full).difference, compare_gaps(full, full).error) == (0, 0)
+
+
+def test_the_holdout_is_traded_by_a_model_that_never_saw_it():
+    seen, held = (part.iloc[:, 0] for part in cut_holdout(noise(2, 500).to_frame(), 0.2))
+    assert (len(seen), len(held)) == (400, 100)
+    X, y = cv.features_and_labels(noise(2, 500), horizon=1, lookback=10)
+    positions = np.sign(cv.Ridge().fit(X[:399], y[:399]).predict(X[400:-1]))
+    found = trade_holdout(cv.Ridge(), seen, held, horizon=1, lookback=10)
+    assert found.to_numpy() == pytest.approx(positions * held.to_numpy()[1:])
