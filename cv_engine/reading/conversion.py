@@ -77,10 +77,14 @@ def _negative_price(series: Series, profiles: list[Profile], is_known: bool) -> 
 
 def _changes(prices: Floats) -> Floats:
     """The return since the last price there was. A missing price, or one of 0, has no return."""
-    returns = np.full(prices.shape, np.nan)
-    for series, out in zip(prices, returns, strict=True):
-        known = np.flatnonzero(series > 0)
-        out[known[1:]] = series[known[1:]] / series[known[:-1]] - 1
+    returns = np.empty(prices.shape)
+    returns[:, 0] = np.nan
+    np.divide(prices[:, 1:], prices[:, :-1], out=returns[:, 1:])
+    for place in np.flatnonzero(~(prices.min(axis=1) > 0)):
+        known = np.flatnonzero(prices[place] > 0)
+        returns[place] = np.nan
+        returns[place, known[1:]] = prices[place, known[1:]] / prices[place, known[:-1]]
+    returns -= 1
     return returns
 
 
@@ -117,7 +121,7 @@ def _to_fractions(
         witnesses = [profiles[place] for place in bare] + peers
         names = [series.names[place] for place in bare] + list(series.neighbours)
         percent = infer_percent(witnesses, names, is_cumulative, periods_per_year, says)
-    series.values[np.array(series.has_percent_sign) | percent] /= 100
+    series.values[slice(None) if percent else np.array(series.has_percent_sign)] /= 100
     return percent
 
 
@@ -160,7 +164,8 @@ def _frame(returns: Floats, series: Series, kind: str, notes: list[str]) -> pd.D
         notes.append(f"Left out for having too few values: {quote_some(list(names[~has_series]))}.")
         returns, names = returns[has_series], names[has_series]
     if not has_date.all():
-        returns, index = returns.compress(has_date, axis=1), index[has_date]
+        returns = returns[:, 1:] if has_date[1:].all() else returns.compress(has_date, axis=1)
+        index = index[has_date]
     if empty := int(np.isnan(series.values[:, ~has_date]).all(axis=0).sum()):
         bridged = "" if kind == "returns" else " The next return spans the gap."
         notes.append(f"Left out for having no value: {counted(empty, 'row')}.{bridged}")

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections import Counter
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -23,47 +22,62 @@ _ONE_COLUMN = "\x1f"
 _DELIMITERS = ("\t", ";", "|", _ONE_COLUMN, ",", " ")
 """In order of preference, where two split a file equally well."""
 
-_HEAD_CHARACTERS = 1_000_000
+_HEAD_BYTES = 200_000
+_FEWEST_HEAD_LINES = 30
 
 
 def read_delimited(data: bytes) -> Grid:
-    text = _decode(data)
-    n_lines = text.count("\n")
+    data = _as_utf8(data)
+    n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
     check_shape(n_lines - 1, 1, "The file")
+    text = _head_text(data)
+    if re.match(r"\s*(<(!doctype|html|\?xml|table)|\{\s*\"|\[\s*[{\[])", text, re.IGNORECASE):
+        raise ValueError("The file holds HTML, XML or JSON, not a table. Save it as CSV, an Excel workbook or Parquet.")
     delimiter = _delimiter(text)
     if delimiter == " ":
-        text, delimiter = _spaces_to_tabs(text), "\t"
-    elif f'{delimiter} "' in text[:_HEAD_CHARACTERS]:
-        text = text.replace(f'{delimiter} "', f'{delimiter}"')
+        data, delimiter = b"\n".join(b"\t".join(line.split()) for line in data.split(b"\n")), "\t"
+    elif f'{delimiter} "' in text:
+        data = data.replace(f'{delimiter} "'.encode(), f'{delimiter}"'.encode())
+    text = _head_text(data)
     head, ends = _head(text, delimiter)
     width = _width(head)
     check_shape(n_lines - 1, width)
     header = find_header([_split_again(row, width) for row in head], width)
     skipped, offset = ends[header.start - 1] if header.start else (0, 0)
-    body = text[offset:].encode()
-    del text
-    cells, ragged = _body(body, delimiter, width)
+    cells, ragged = _body(data, len(text[:offset].encode()), delimiter, width)
     return data_rows(header, cells, _line_numbers(cells, skipped, n_lines, delimiter), ragged, delimiter)
 
 
-def _decode(data: bytes) -> str:
+def _as_utf8(data: bytes) -> bytes:
+    """The text in UTF-8, with every line ended by a line feed."""
     import chardet
 
-    encoding = chardet.detect(_telling_cells(data) or data, prefer_superset=True)["encoding"]
+    encoding = chardet.detect(_telling_cells(data) or data[:_HEAD_BYTES], prefer_superset=True)["encoding"]
     if encoding is None:
         raise ValueError("The file is not a table. Save it as CSV, an Excel workbook or Parquet.")
-    text = data.decode(encoding, errors="replace")
-    if "\r" in text:
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    if re.match(r"\s*(<(!doctype|html|\?xml|table)|\{\s*\"|\[\s*[{\[])", text[:200], re.IGNORECASE):
-        raise ValueError("The file holds HTML, XML or JSON, not a table. Save it as CSV, an Excel workbook or Parquet.")
-    return text if text.endswith("\n") else text + "\n"
+    if not data.isascii() or b"\0" in data[:100]:
+        data = data.decode(encoding, errors="replace").encode(errors="replace")
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n")
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data if data.endswith(b"\n") else data + b"\n"
+
+
+def _head_text(data: bytes) -> str:
+    """Whole lines from the start: enough to get past titles, however wide the table."""
+    end = 0
+    for line in range(HEAD_ROWS):
+        end = data.find(b"\n", end) + 1 or len(data)
+        if end > _HEAD_BYTES and line >= _FEWEST_HEAD_LINES:
+            break
+    return data[:end].decode()
 
 
 def _telling_cells(data: bytes) -> bytes:
     """The cells that are not ASCII, wherever they are. Among thousands of digits, chardet would not notice them."""
     cells: list[bytes] = []
-    start = 0
+    start = len(data) if data.isascii() else 0
     while start < len(data) and len(cells) < 2000 and b"\0" not in data[:100]:
         end = data.find(b"\n", start + 2**16) + 1 or len(data)
         if not data[start:end].isascii():
@@ -74,8 +88,8 @@ def _telling_cells(data: bytes) -> bytes:
 
 def _delimiter(text: str) -> str:
     """The separator that leaves the most of the first lines as dates and numbers."""
-    lines = [line[:300] for line in text[:_HEAD_CHARACTERS].split("\n", HEAD_ROWS)[:HEAD_ROWS] if line.strip()]
-    del lines[50:-50]
+    lines = [line[:200] for line in text.split("\n") if line.strip()]
+    del lines[40:-30]
     present = [mark for mark in _DELIMITERS if mark == _ONE_COLUMN or any(mark in line for line in lines)]
 
     def score(mark: str) -> float:
@@ -91,18 +105,13 @@ def _split(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
 
-def _spaces_to_tabs(text: str) -> str:
-    return "\n".join("\t".join(line.split()) for line in text.split("\n"))
-
-
 def _head(text: str, delimiter: str) -> tuple[Rows, list[tuple[int, int]]]:
     """The first rows, and the line and the character at which each ends."""
-    end = text.find("\n", max(_HEAD_CHARACTERS, 30 * text.find("\n")))
-    stream = io.StringIO(text if end < 0 else text[: end + 1])
+    stream = io.StringIO(text)
     reader = csv.reader(iter(stream.readline, ""), delimiter=delimiter)
     rows, ends = [], []
     try:
-        for row in islice(reader, HEAD_ROWS):
+        for row in reader:
             rows.append([cell.strip() for cell in row])
             ends.append((reader.line_num, stream.tell()))
     except csv.Error as error:
@@ -132,9 +141,9 @@ def _split_again(row: list[str], width: int) -> list[str]:
     return row
 
 
-def _body(body: bytes, delimiter: str, width: int) -> tuple[list[Cells], dict[int, list[str]]]:
+def _body(data: bytes, start: int, delimiter: str, width: int) -> tuple[list[Cells], dict[int, list[str]]]:
     """Every row as text, with those of another length padded or cut, and also given whole."""
-    if not body:
+    if start == len(data):
         raise ValueError("The table has a header and no rows. Save it again with its data.")
     names = [str(place) for place in range(width)]
     ragged: dict[int, list[str]] = {}
@@ -145,12 +154,12 @@ def _body(body: bytes, delimiter: str, width: int) -> tuple[list[Cells], dict[in
         return "skip"
 
     table = pyarrow.csv.read_csv(
-        pa.BufferReader(body),
+        pa.BufferReader(pa.py_buffer(data)[start:]),
         # One thread, so that rows are numbered; long blocks, as each costs one array a column.
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=max(2**24, width * 2**14)),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=max(2**26, width * 2**14)),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
-            newlines_in_values=b'"' in body,
+            newlines_in_values=data.find(b'"', start) >= 0,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         ),

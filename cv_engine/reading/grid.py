@@ -18,6 +18,7 @@ Cells = Any
 """A pyarrow array of text, numbers or timestamps."""
 
 _SAMPLE = 24
+_TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
 _USUAL_PLACEHOLDERS = ("NA", "N/A", "#N/A", "null", "NULL", "None")
 
 
@@ -40,7 +41,8 @@ class Column:
         if pa.types.is_temporal(self.cells.type):
             return None
         # A cast that fails still visits every cell, and slowly, so the first few go ahead.
-        if len(self.cells) > _SAMPLE and _floats(self.cells[:_SAMPLE]) is None:
+        is_doubtful = len(self.cells) > 10_000 or (len(self.cells) > 100 and "," in str(self.cells[0]))
+        if is_doubtful and _floats(self.cells[:_SAMPLE]) is None:
             return None
         return _floats(self.cells)
 
@@ -59,7 +61,7 @@ class Column:
     @cached_property
     def content(self) -> Content:
         if self.plain is not None:
-            return Content.EMPTY if np.isnan(self.plain).all() else Content.NUMBER
+            return Content.EMPTY if np.isnan(self.plain[-1:]).all() and np.isnan(self.plain).all() else Content.NUMBER
         found = Counter(map(content_of, self.sample))
         del found[Content.EMPTY]
         if not found:
@@ -115,7 +117,7 @@ def counted(count: int, noun: str) -> str:
 
 def _floats(cells: Cells) -> Floats | None:
     try:
-        return np.asarray(cells.cast(pa.float64(), safe=False))
+        return np.asarray(pc.cast(cells, options=_TO_FLOAT))
     except pa.ArrowInvalid:
         missing = pc.is_in(cells, pa.array(_USUAL_PLACEHOLDERS))
         return _floats(pc.if_else(missing, None, cells)) if pc.any(missing).as_py() else None

@@ -12,6 +12,8 @@ from cv_engine.reading.vocabulary import UNIT
 HEAD_ROWS = 400
 _PROBED_COLUMNS = 16
 _MAX_LEVELS = 8
+_WARM_UP = 20
+"""Blank rows that show a column to be warming up."""
 _TUPLE = re.compile(r"\((['\"])(.*)\1, (['\"])(.*)\3\)")
 
 Rows = list[list[str]]
@@ -97,7 +99,8 @@ def _key_column(cells: Rows, contents: list[list[Content]], usual: list[Content]
     if place is None or usual[place] is not Content.NUMBER or usual[place + 1 :].count(Content.EMPTY) == len(usual) - 1:
         return None
     numbers = [row[place] for row, content in zip(cells, contents, strict=True) if content[place] is Content.NUMBER]
-    return place if all(map(str.isdigit, numbers)) and len(set(numbers)) > 1 else None
+    is_filled = len(numbers) > _MAX_LEVELS or len(cells) < _WARM_UP or any(map(any, cells[-_WARM_UP:]))
+    return place if all(map(str.isdigit, numbers)) and len(set(numbers)) > 1 and is_filled else None
 
 
 def _first_data_row(
@@ -112,9 +115,10 @@ def _first_data_row(
 
     fitting = [place for place, row in enumerate(contents) if is_data(row)]
     if not fitting:
-        # Every column in sight may be warming up, so the first row of names is as good as it gets.
-        if len(head) >= HEAD_ROWS and Content.TEXT not in usual:
-            return next((place + 1 for place, row in enumerate(head) if any(row)), 0)
+        # Every column in sight may still be warming up.
+        worded = [place for place, row in enumerate(contents) if Content.TEXT in row]
+        if worded and len(head) - worded[-1] > _WARM_UP:
+            return worded[-1] + 1
         raise ValueError("No rows of numbers were found. The file needs a column of prices or returns.")
     start = fitting[0]
     # Details such as "Capital, 10000" look like data, but the header below them is wider.
@@ -153,11 +157,17 @@ def _unlike_below(row: list[str], below: Rows, values: list[int]) -> bool:
     odd = judged = 0
     for place in values:
         later = [value for cell in below if cell[place] and (value := number(tidy(cell[place]), ".")) is not None][:60]
-        if len(later) >= 8 and (label := number(tidy(row[place]), ".")) is not None:
-            if len(row[place]) > 6:
-                return False
+        if (label := number(tidy(row[place]), ".")) is None:
+            continue
+        if len(row[place]) > 6:
+            return False
+        if len(below) >= _WARM_UP and not any(cell[place] for cell in below[:_WARM_UP]):
+            judged, odd = judged + 1, odd + 1
+        elif len(later) >= 8:
             judged += 1
             span = max(later) - min(later)
+            # A few prices span little, and the one before them may be well outside.
+            span = max(span, min(later) / 4)
             odd += not min(later) - span <= label <= max(later) + span
     return 2 * odd >= judged > 0
 

@@ -12,7 +12,7 @@ from cv_engine.reading.vocabulary import SAYS_CUMULATIVE, SAYS_RETURNS
 
 KINDS = {"Prices or equity": "prices", "Returns of each period": "returns", "Cumulative returns": "cumulative"}
 
-_FRACTIONS_UP_TO, _PERCENT_FROM, _PERCENT_UP_TO = 1.5, 3.5, 500.0
+_FRACTIONS_UP_TO, _PERCENT_FROM, _PERCENT_UP_TO = 1.1, 3.5, 500.0
 """Yearly volatility if the values were fractions. Between the first two, 200 % and 2 % are both believable."""
 
 
@@ -38,18 +38,18 @@ class Profile:
 
 
 def profile(series: Floats, name: str, is_close: bool, has_percent_sign: bool) -> Profile:
-    values = series[~np.isnan(series)]
+    values = series[~np.isnan(series)] if math.isnan(series.min()) else series
     if not len(values):
         return Profile(Shape.FLAT)
     lowest, size = float(values.min()), _typical(values)
-    if lowest == values.max():
+    if lowest == values[0] and lowest == values.max():
         return Profile(Shape.FLAT, size, 0.0, lowest)
     # Among prices, a 0 is a gap.
     moving = values[values > 0] if lowest == 0 else values
-    steps = np.abs(np.diff(moving))
-    step, spread = _typical(steps), float(np.abs(moving - moving.mean()).mean())
+    steps = np.abs(moving[1:] - moving[:-1])
+    step, spread = _typical(steps), float(np.abs(moving - moving.sum() / len(moving)).sum())
     # About 1 where each value is a fresh draw, and near 0 where each builds on the last.
-    roughness = float(steps.mean() / spread) ** 2 / 2 if spread else 1.0
+    roughness = (float(steps.sum()) / spread * len(moving) / len(steps)) ** 2 / 2 if spread else 1.0
     is_smooth = len(moving) >= 10 and roughness < min(0.15 + 6 / len(moving), 0.4)
     says_returns = has_percent_sign or bool(SAYS_RETURNS.search(name))
     says_cumulative = bool(SAYS_CUMULATIVE.search(name))
@@ -59,13 +59,13 @@ def profile(series: Floats, name: str, is_close: bool, has_percent_sign: bool) -
         shape = Shape.CUMULATIVE if is_smooth or is_close or mostly_level or says_cumulative else Shape.RETURNS
     elif is_close:
         shape = Shape.PRICES
-    elif (is_smooth or says_cumulative) and moving[0] < 3 * _typical(steps[:20]) and moving[0] < size / 2:
+    elif (is_smooth or says_cumulative) and moving[0] < size / 2 and moving[0] < 3 * _typical(steps[:20]):
         shape = Shape.CUMULATIVE
     elif says_returns and (has_percent_sign or size < 0.5):
         shape = (
             Shape.CUMULATIVE if says_cumulative or (is_smooth and size > 0.1 and step < size / 20) else Shape.RETURNS
         )
-    elif 0.9 < size < 1.1 and step < 0.2 and roughness > 0.5 and len(moving) >= 20 and lowest > 0:
+    elif 0.9 < size < 1.1 and step < 0.2 and roughness > 0.5 and len(moving) >= 10 and 0 < lowest < 1 < moving.max():
         shape = Shape.GROWTH
     elif is_smooth or 0 < step < 0.25 * size or (not step and size >= 0.5):
         shape = Shape.PRICES
@@ -80,7 +80,7 @@ def group_by_shape(profiles: list[Profile]) -> dict[Shape, list[int]]:
     """The series of each shape. One that could pass for most of the others goes with them."""
     shapes: list[Shape] = [found.shape for found in profiles if found.shape is not Shape.FLAT]
     if not shapes:
-        shapes = [Shape.PRICES if max(found.size for found in profiles) >= 0.5 else Shape.RETURNS]
+        shapes = [Shape.PRICES if max(found.size for found in profiles) >= 0.05 else Shape.RETURNS]
     usual = max(Shape, key=lambda shape: (shapes.count(shape), shape is Shape.RETURNS))
     size = float(np.median([found.size for found in profiles if found.shape is usual] or [math.inf]))
     groups: dict[Shape, list[int]] = {usual: []}
@@ -166,6 +166,8 @@ def _kinds(offered: list[str]) -> dict[str, str]:
 
 def _typical(values: Floats) -> float:
     """The median magnitude of those that are not 0."""
-    sizes = np.abs(values[values != 0])
-    sizes = sizes[:: len(sizes) // 500 + 1]
-    return float(np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]) if len(sizes) else 0.0
+    sizes = np.abs(values[:: len(values) // 300 + 1])
+    if np.count_nonzero(sizes) < len(sizes) / 2:
+        sizes = np.abs(values[values != 0])
+    sizes.sort()
+    return float(sizes[-(np.count_nonzero(sizes) + 1) // 2]) if len(sizes) else 0.0

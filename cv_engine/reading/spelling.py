@@ -30,6 +30,7 @@ _NUMBER = re.compile(
     rf"(?P<power>e[-+]?\d+)?\s*(?P<size>[kmb万亿]?)\s*(?:%|{_CURRENCY})?\s*(?P<after>[-)]?)\s*%?",
     re.ASCII,
 )
+_ORDINARY = re.compile(r"-?\d+([.,]\d+)?%?", re.ASCII)
 _DIGITS = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d*))?"),
     ",": re.compile(r"(\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,(\d*))?"),
@@ -57,6 +58,8 @@ def tidy(cell: str) -> str:
 
 
 def content_of(cell: str) -> Content:
+    if _ORDINARY.fullmatch(cell):
+        return Content.NUMBER
     text = tidy(cell)
     if text in PLACEHOLDERS:
         return Content.EMPTY
