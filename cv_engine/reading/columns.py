@@ -33,7 +33,10 @@ class Choice:
 def numeric_columns(grid: Grid, labels: Sequence[Column]) -> list[Column]:
     """The columns of numbers that neither date, label nor count the rows."""
     numeric = [column for column in grid.columns if column.content is Content.NUMBER and column not in labels]
-    counters = [column for column in numeric[:3] + numeric[3:][-1:] if _counts_rows(column)]
+    counters = [c for c in numeric[:3] + numeric[3:][-1:] if _counts_rows(c, is_first=c is grid.columns[0])]
+    # What pandas leaves without a name, in front of named columns, is its index.
+    if len(numeric) > 1 and numeric[0] is grid.columns[0] and not numeric[0].levels and numeric[-1].levels:
+        counters.append(numeric[0])
     return [column for column in numeric if column not in counters] or numeric[1:] or numeric
 
 
@@ -45,6 +48,8 @@ def choose_columns(
         chosen = _by_name(available, wanted)
     elif all_bars:
         chosen = [_close(bars) for bars in all_bars]
+        if not is_panel:
+            _refuse_returns_beside_bars(available, chosen, numbers)
     else:
         chosen = [column for column in available if not _is_aside(column, numbers)] or available
         _refuse_unnamed_bars(available, numbers)
@@ -62,7 +67,7 @@ def choose_columns(
     return Choice(chosen, closes & picked, previous)
 
 
-def _counts_rows(column: Column) -> bool:
+def _counts_rows(column: Column, is_first: bool) -> bool:
     if column.plain is None or len(values := column.plain[~np.isnan(column.plain)]) < 2 or (values % 1).any():
         return False
     steps = np.diff(values)
@@ -72,7 +77,7 @@ def _counts_rows(column: Column) -> bool:
             return True
         if (steps > 0).all() or np.array_equal(np.sort(values), np.arange(len(values))):
             return True
-    return bool(values.min() in (0, 1) and len(values) > 3 and ((steps == 1).all() or (steps == -1).all()))
+    return bool(is_first and values.min() in (0, 1) and len(values) > 3 and ((steps == 1).all() or (steps == -1).all()))
 
 
 def _by_name(available: list[Column], wanted: Sequence[str]) -> list[Column]:
@@ -135,6 +140,35 @@ def _is_aside(column: Column, numbers: NumberReader) -> bool:
         return True
     whole = not np.nan_to_num(values % 1).any()
     return whole if column.role not in (Role.VOLUME, Role.ASIDE) else whole or not _swings(values)
+
+
+def _refuse_returns_beside_bars(columns: list[Column], closes: list[Column], numbers: NumberReader) -> None:
+    """Returns that are not the close's own daily change may be the strategies that the file is about."""
+    others = [column for column in columns if not bar_field(column.levels) and column.role is None]
+    if not others:
+        return
+    moves = [np.sign(np.diff(numbers.read(close)[0])) for close in closes[:_MAX_BAR_COLUMNS]]
+    rivals = []
+    for column in others:
+        try:
+            values = numbers.read(column)[0]
+        except ValueError:
+            continue
+        signs = np.sign(values)
+        if not _swings(values) or not (SAYS_RETURNS.search(column.name) or np.nanmax(np.abs(values)) < 0.5):
+            continue
+        # The file may run either way in time.
+        pairs = [pair for move in moves for pair in ((signs[1:], move), (signs[:-1], -move))]
+        if not any(np.sum(own == move) >= 0.8 * np.sum(np.abs(move) + 0 * own > 0) for own, move in pairs):
+            rivals.append(column.name)
+    if rivals:
+        prices = [close.name for close in closes]
+        raise Ambiguity(
+            f"There are prices in {quote_some(prices, 3)}, and other returns in {quote_some(rivals, 3)}. "
+            "Choose the columns to use.",
+            "columns",
+            {"The returns": tuple(rivals), "The prices": tuple(prices)},
+        )
 
 
 def _refuse_unnamed_bars(columns: list[Column], numbers: NumberReader) -> None:

@@ -44,7 +44,8 @@ def to_returns(
     peers = [profile(row, name, False, False) for name, row in series.neighbours.items()]
     if not peers or closes or list(group_by_shape(profiles + peers)) != [Shape.RETURNS]:
         peers = []
-    negative = _negative_price(series, profiles, is_known=kind == "prices")
+    are_returns = list(groups) == [Shape.RETURNS] and not closes and kind != "prices"
+    negative = None if are_returns else _negative_price(series, profiles, is_known=kind == "prices")
     kind = kind or ("returns" if peers else infer_kind(groups, series.names, negative))
 
     if kind == "prices":

@@ -51,6 +51,7 @@ def find_dates(grid: Grid, order: str | None) -> Dates | None:
                 raise ValueError(f"{grid.cite(column, row)}, which is not a date. Write dates like 2024-01-31.")
         return None
     column = max(found, key=lambda column: (len(set(column.sample)) > 1, column.role in CALENDAR_ROLES))
+    _refuse_dates_for_each_series(grid, column, found)
     dates = read_dates(grid, column, order)
     known = dates.times[~np.isnat(dates.times)]
     if (known != known.astype("datetime64[D]")).any():
@@ -68,6 +69,17 @@ def find_dates(grid: Grid, order: str | None) -> Dates | None:
     return dates
 
 
+def _refuse_dates_for_each_series(grid: Grid, dates: Column, found: list[Column]) -> None:
+    """Tables side by side, each with its own dates, cannot share one column of them."""
+    for other in found:
+        names = {re.sub(r"[\W\d_]", "", "".join(column.levels[-1:])).lower() for column in (dates, other)}
+        if len(names) == 1 and (differs := np.asarray(pc.not_equal(dates.text, other.text))).any():
+            raise ValueError(
+                f"{grid.cite(other, int(differs.argmax()))}, unlike column {quote(dates.name)}. "
+                "Line the series up on one column of dates, or stack them as date, ticker and value."
+            )
+
+
 def read_dates(grid: Grid, column: Column, order: str | None) -> Dates:
     if pa.types.is_timestamp(column.cells.type):
         index = pd.DatetimeIndex(column.cells.to_pandas())
@@ -80,9 +92,11 @@ def read_dates(grid: Grid, column: Column, order: str | None) -> Dates:
         return Dates(_from_numbers(column.plain, form), (column,), notes)
     try:
         column.cells[:100].cast(pa.timestamp("us"))
-        return Dates(np.asarray(column.cells.cast(pa.timestamp("us"))), (column,))
+        times = np.asarray(column.cells.cast(pa.timestamp("us")))
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return _from_text(grid, column, order)
+    is_possible = (times >= np.datetime64("1600")) & (times < np.datetime64("2301"))
+    return Dates(np.where(is_possible, times, np.datetime64("NaT", "us")), (column,))
 
 
 def _holds_dates(column: Column, is_first: bool) -> bool:
@@ -98,14 +112,19 @@ def _holds_dates(column: Column, is_first: bool) -> bool:
     values = column.plain[~np.isnan(column.plain)]
     steps = np.diff(values)
     if form == "spreadsheet day numbers":
-        # Row numbers pass through the same range, one at a time.
-        if is_named:
-            return True
-        spaced = bool(len(steps) > 2 and ((steps > 0).all() or (steps < 0).all()) and np.median(np.abs(steps)) < 32)
-        return is_first and spaced and not (np.abs(steps) == 1).all() and (not column.levels or _whole(values))
+        return is_named or (is_first and _follows_a_calendar(values))
     if is_named or (form == "yyyymmdd" and len(values) > 2):
         return True
     return is_first and _whole(values) and bool(max(np.sum(steps >= 0), np.sum(steps <= 0)) > 0.95 * len(steps))
+
+
+def _follows_a_calendar(days: Floats) -> bool:
+    """Day numbers share their range with prices and row numbers, but rest at weekends or step by weeks or months."""
+    steps = np.diff(days)
+    if len(steps) < 8 or not ((steps > 0).all() or (steps < 0).all()):
+        return False
+    usual = np.median(np.abs(steps))
+    return bool(usual == 7 or 28 <= usual <= 31 or (usual <= 1 and len(np.unique(days // 1 % 7)) < 7))
 
 
 def _has_years(column: Column) -> bool:
@@ -152,14 +171,15 @@ def _from_numbers(values: Floats, form: str) -> Times:
         stamps = np.round(np.where(np.isin(digits, (12, 14, 17)), values, np.nan) * 10.0 ** (14 - digits))
         hours, minutes, seconds = stamps // 10**4 % 100, stamps // 100 % 100, stamps % 100
         since_midnight = np.where((hours < 25) & (minutes < 60), (hours * 60 + minutes) * 60 + seconds, np.nan)
-        return _from_numbers(stamps // 10**6, "yyyymmdd") + (since_midnight * 1e6).astype("timedelta64[us]")
+        days = _from_numbers(stamps // 10**6, "yyyymmdd")
+        return np.asarray(days + (since_midnight * 1e6).astype("timedelta64[us]"))
     if form == "spreadsheet day numbers":
         seconds = np.round(np.where(values < 150_000, values, np.nan) * 86_400)
-        return np.asarray((seconds - _SPREADSHEET_EPOCH * 86_400) * 1e6).astype(_TIME)
+        return np.asarray(((seconds - _SPREADSHEET_EPOCH * 86_400) * 1e6).astype(_TIME))
     # Seconds, or their thousandths, millionths or billionths: the dates from 1973 to 2100 tell them apart.
     microseconds = values * 1000.0 ** (2 - np.clip((digits - 9) // 3, 0, 3))
     microseconds[(microseconds < 1e14) | (microseconds > 4.1e15)] = np.nan
-    return np.asarray(microseconds.round()).astype(_TIME)
+    return np.asarray(microseconds.round().astype(_TIME))
 
 
 def _calendar(years: Floats, months: Floats | int, days: Floats | None = None) -> Times:

@@ -52,7 +52,8 @@ def _as_utf8(data: bytes) -> bytes:
     """The text in UTF-8, with every line ended by a line feed."""
     import chardet
 
-    encoding = chardet.detect(_telling_cells(data) or data[:_HEAD_BYTES], prefer_superset=True)["encoding"]
+    sample = _telling_cells(data) or data[:_HEAD_BYTES]
+    encoding = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)["encoding"]
     if encoding is None:
         raise ValueError("The file is not a table. Save it as CSV, an Excel workbook or Parquet.")
     if not data.isascii() or b"\0" in data[:100]:
@@ -98,7 +99,12 @@ def _delimiter(text: str) -> str:
         total = values + sum(len(row) - 1 for row in rows)
         return 0.7 * total if mark == " " else total
 
-    return max(present, key=score)
+    best = max(present, key=score)
+    # 20240131,101 is no decimal comma: what stands before the comma runs in order, as dates and row numbers do.
+    if best == _ONE_COLUMN and len(lines) > 2 and all(re.fullmatch(r"\d+,\d+", line) for line in lines):
+        firsts = [int(line.split(",")[0]) for line in lines]
+        return "," if firsts in (sorted(set(firsts)), sorted(set(firsts), reverse=True)) else best
+    return best
 
 
 def _split(line: str, delimiter: str) -> list[str]:

@@ -37,6 +37,14 @@ class NumberReader:
             raise ValueError(f"{self.grid.cite(column, int(infinite.argmax()))}. Correct it, or leave the cell empty.")
         return values, has_sign
 
+    def complaint(self, column: Column, row: int) -> str:
+        """Why a cell is no number, and what to do about it."""
+        cell, place = column.text[row].as_py(), self.grid.cite(column, row)
+        if _votes([cell]):
+            return f"{place}, which has the wrong decimal mark. Correct it, or choose the other mark."
+        garbled = "" if cell.isascii() or not self.grid.delimiter else " If it looks garbled, save the file as UTF-8."
+        return f"{place}, which is not a number. Correct it, or leave the cell empty.{garbled}"
+
     def _parse(self, column: Column, mark: str) -> Floats:
         """Ordinary cells at once, and the rest one by one."""
         text = pc.utf8_trim(column.text, f" %{CURRENCY_SIGNS}")
@@ -50,9 +58,7 @@ class NumberReader:
         for code, cell in enumerate(map(tidy, cells)):
             value = np.nan if cell.rstrip("%") in PLACEHOLDERS else number(cell, mark)
             if value is None:
-                place = self.grid.cite(column, rest[np.argmax(codes == code)])
-                why = f" with {mark!r} as the decimal mark" if _votes([cell]) else ""
-                raise ValueError(f"{place}, which is not a number{why}. Correct it, or leave the cell empty.")
+                raise ValueError(self.complaint(column, int(rest[np.argmax(codes == code)])))
             parsed.append(value)
         values[rest] = np.array(parsed)[codes]
         return values

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cv_engine.checks import Bools, Floats, Ints, quote, when
 from cv_engine.reading.ambiguity import Ambiguity
-from cv_engine.reading.dates import Dates
+from cv_engine.reading.dates import Dates, Times
 from cv_engine.reading.grid import Column, Grid, counted, distinct
 from cv_engine.reading.limits import check_shape
 from cv_engine.reading.spelling import Content
@@ -63,10 +63,17 @@ def arrange(
     n_series = len(panel.names) if panel else 1
     check_shape(len(times), n_series * len(values), "With its series side by side, the table")
     slots = periods + len(times) * panel.series[rows] if panel else periods
-    if panel is None and len(times) > 1 and (np.diff(periods) <= 0).all():
-        notes.append("The file runs from newest to oldest, and is reversed.")
+    if panel is None and (np.diff(periods) < 0).any():
+        _refuse_stray_date(grid, dates, rows, periods, times)
+        is_reversed = (np.diff(periods) <= 0).all()
+        notes.append(f"The rows are {'newest first' if is_reversed else 'not in order'}, and are sorted by date.")
     order = np.argsort(slots, kind="stable")
     rows, slots = rows[order], slots[order]
+    if (repeated := slots[1:] == slots[:-1]).any():
+        # A row without values, such as the notice of a dividend, contradicts nothing.
+        is_filled = ~np.asarray(np.isnan(values).all(axis=0))[rows]
+        kept = is_filled | ~np.isin(slots, slots[is_filled])
+        rows, slots = rows[kept], slots[kept]
     if (repeated := slots[1:] == slots[:-1]).any():
         _check_repeats(grid, dates, panel, values, rows, repeated, duplicates, notes)
         kept = np.append(~repeated, True) if duplicates == "last" else np.append(True, ~repeated)
@@ -127,6 +134,15 @@ def _dated_rows(grid: Grid, dates: Dates, values: Floats, notes: list[str]) -> I
     if len(filled):
         notes.append(f"Left out for having no date: {counted(len(filled), 'row')} under the table.")
     return rows
+
+
+def _refuse_stray_date(grid: Grid, dates: Dates, rows: Ints, periods: Ints, times: Times) -> None:
+    """A mistyped year puts one row from the middle of the file far from all the others."""
+    gaps = np.diff(times) / np.timedelta64(1, "D")
+    for end, period in (0, 0), (-1, len(times) - 1):
+        place = int(np.argmax(periods == period))
+        if 0 < place < len(rows) - 1 and len(gaps) > 10 and gaps[end] > max(100, 10 * gaps[1:-1].max()):
+            raise ValueError(f"{grid.cite(dates.columns[0], rows[place])}, far from all the other dates. Correct it.")
 
 
 def _check_repeats(

@@ -9,7 +9,7 @@ import pandas as pd
 from cv_engine.checks import Floats, quote, quote_some, when
 from cv_engine.reading.columns import Choice, choose_columns, numeric_columns
 from cv_engine.reading.dates import find_dates
-from cv_engine.reading.grid import Column, counted
+from cv_engine.reading.grid import Column, counted, matches
 from cv_engine.reading.numbers import NumberReader
 from cv_engine.reading.panels import arrange, find_panel
 from cv_engine.reading.spelling import Content
@@ -53,6 +53,9 @@ def read_series(
     labels = (*(dates.columns if dates else ()), *(panel.columns if panel else ()))
     available = numeric_columns(grid, labels)
     if not available:
+        for column in grid.columns:
+            if column.content is Content.TEXT and (digits := matches(column.text, r"\d")).mean() > 0.5:
+                raise ValueError(numbers.complaint(column, int(digits.argmax())))
         raise ValueError("No column of numbers was found. The file needs a column of prices or returns.")
     choice = choose_columns(available, wanted, numbers, panel is not None, notes)
     text = [column.name for column in grid.columns if column.content is Content.TEXT and column not in labels]

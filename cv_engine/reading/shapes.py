@@ -12,7 +12,7 @@ from cv_engine.reading.vocabulary import SAYS_CUMULATIVE, SAYS_RETURNS
 
 KINDS = {"Prices or equity": "prices", "Returns of each period": "returns", "Cumulative returns": "cumulative"}
 
-_FRACTIONS_UP_TO, _PERCENT_FROM, _PERCENT_UP_TO = 1.1, 3.5, 500.0
+_FRACTIONS_UP_TO, _PERCENT_FROM, _PERCENT_UP_TO = 1.1, 3.5, 130.0
 """Yearly volatility if the values were fractions. Between the first two, 200 % and 2 % are both believable."""
 
 
@@ -142,10 +142,13 @@ def infer_percent(
     volatility = 1.5 * size * math.sqrt(periods_per_year)
     worst = min(range(len(profiles)), key=lambda place: profiles[place].lowest)
     is_ruinous = profiles[worst].lowest < -1
-    if volatility > _PERCENT_UP_TO or (profiles[worst].lowest < -100 and volatility > _PERCENT_FROM):
-        raise ValueError(
-            f"The values of {quote(names[worst])} are too large for returns, and look like amounts of money. "
-            "Divide profits by the capital, or give the account's value."
+    is_huge = volatility > _PERCENT_UP_TO or (profiles[worst].lowest < -100 and volatility > _PERCENT_FROM)
+    if is_huge and not header_says:
+        raise Ambiguity(
+            f"The values of {quote(names[worst])} are large even for percent, and look like amounts of money or basis "
+            "points. Save them as returns or as the account's value, or confirm that they are percent.",
+            "percent",
+            {"They are percent": True},
         )
     if (volatility >= _PERCENT_FROM and size > 0.002) or ((header_says or is_ruinous) and volatility > 0.75):
         return True

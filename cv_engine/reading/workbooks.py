@@ -21,12 +21,15 @@ from cv_engine.reading.spelling import Content, content_of
 _DAMAGED = "The file is not a workbook that can be opened: it is damaged, locked or an archive. Save the table as CSV."
 _ROWS_OF_A_TABLE = 10
 
+Cell = tuple[int, int]
+
 
 def read_workbook(data: bytes, sheet: str | None) -> Grid:
     import python_calamine as calamine
 
     if data.startswith(b"PK"):
         _check_archive(data)
+    is_open_document = b"opendocument" in data[:100]
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [meta for meta in book.sheets_metadata if meta.typ == calamine.SheetTypeEnum.WorkSheet]
@@ -36,12 +39,13 @@ def read_workbook(data: bytes, sheet: str | None) -> Grid:
             raise Ambiguity(message, "sheet", {name: name for name in names})
         visible = [meta.name for meta in sheets if meta.visible == calamine.SheetVisibleEnum.Visible]
         loaded = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False)
+            name: book.get_sheet_by_name(name, load_merged_cells=not is_open_document)
             for name in (visible if sheet is None else [sheet])
         }
         name = _sheet_with_a_table(loaded)
         check_shape(loaded[name].height, loaded[name].width, f"Sheet {quote(name)}", MAX_SHEET_CELLS)
-        rows, first_row = loaded[name].to_python(), (loaded[name].start or (0, 0))[0]
+        rows, corner = loaded[name].to_python(), loaded[name].start or (0, 0)
+        merged = [] if is_open_document else loaded[name].merged_cell_ranges
     except (ValueError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # A panic in calamine is not an Exception.
@@ -51,8 +55,9 @@ def read_workbook(data: bytes, sheet: str | None) -> Grid:
     header = find_header([[_as_text(cell).strip() for cell in row] for row in rows[:HEAD_ROWS]], len(rows[0]))
     if header.start == len(rows):
         raise ValueError(f"Sheet {quote(name)} has a header and no rows. Save it again with its data.")
+    _fill_down(rows, merged, corner, header.start)
     cells = [_column(column) for column in zip(*rows[header.start :], strict=True)]
-    grid = data_rows(header, cells, np.arange(header.start, len(rows)) + first_row + 1, {})
+    grid = data_rows(header, cells, np.arange(header.start, len(rows)) + corner[0] + 1, {})
     notes = (f"Read from sheet {quote(name)}.",) if len(names) > 1 else ()
     return replace(grid, sheets=names, notes=notes + grid.notes)
 
@@ -102,6 +107,15 @@ def _sheet_with_a_table(sheets: dict[str, Any]) -> str:
         message = f"The sheets {quote_some(tables)} each hold a table. Choose the sheet to read."
         raise Ambiguity(message, "sheet", {name: name for name in tables})
     return tables[0]
+
+
+def _fill_down(rows: list[list[Any]], merged: list[tuple[Cell, Cell]], corner: Cell, start: int) -> None:
+    """A date or ticker merged over several rows, as pandas saves a panel, belongs to each of them."""
+    for (top, left), (bottom, _) in merged:
+        top, bottom, left = top - corner[0], bottom - corner[0], left - corner[1]
+        if start <= top < len(rows) and 0 <= left < len(rows[0]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
 
 
 def _as_text(cell: object) -> str:

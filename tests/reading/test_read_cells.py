@@ -116,6 +116,27 @@ def test_repeated_dates():
     assert read(conflicting, duplicates="last").returns.iloc[5, 0] == 2 * RETURNS.iloc[5, 0]
 
 
+@pytest.mark.parametrize("year", ["2032", "0203"])
+def test_a_mistyped_year(year):
+    with pytest.raises(ValueError, match=f"“{year}-02-01” in line 24"):
+        read(RETURNS.to_csv().replace("2023-02-01", f"{year}-02-01"))
+
+
+def test_a_row_without_values_contradicts_no_other():
+    assert_returns(read(RETURNS.to_csv() + "2023-01-09,,,\n"), RETURNS)
+
+
+def test_series_with_dates_of_their_own_are_not_misaligned():
+    side_by_side = pd.concat([PRICES["ash"].reset_index(), PRICES["birch"][5:].reset_index()], axis=1)
+    with pytest.raises(ValueError, match="one column of dates"):
+        read(side_by_side.to_csv(index=False))
+
+
+def test_whole_prices_after_compact_dates_are_no_decimal_commas():
+    prices = (PRICES["ash"] * 100).round().astype(int)
+    assert_returns(read(prices.to_csv(header=False, date_format="%Y%m%d")), prices.pct_change()[1:])
+
+
 def swapped(text):
     return text.translate(str.maketrans(",.", ".,"))
 

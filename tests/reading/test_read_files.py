@@ -38,6 +38,11 @@ def test_merged_header_cells():
     assert table.columns == ("x/close", "y/close")
 
 
+@pytest.mark.parametrize("start", [0, 3])
+def test_a_panel_with_merged_dates(start):
+    assert_returns(read(workbook(start, data=RETURNS.stack().to_frame("return"))), RETURNS)
+
+
 def test_stored_numbers_beside_text_with_decimal_commas():
     mixed = pd.Series([1.125, "1,25", 1.375, "1,5"], BARS.index[:4], name="close")
     assert_returns(read(workbook(data=mixed)), pd.Series([1.125, 1.25, 1.375, 1.5], mixed.index).pct_change()[1:])

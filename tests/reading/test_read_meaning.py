@@ -90,6 +90,19 @@ def test_prices_beside_returns_are_asked_about():
     asked(mixed, "kind", columns=choices["All of them"])
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_strategies_beside_their_close_are_asked_about_but_its_own_change_is_not(step):
+    bars = BARS.assign(change=BARS["close"].diff(), daily_return=CLOSES)[::step]
+    assert_returns(read(bars), CLOSES)
+    both = bars.assign(long_or_flat=CLOSES.where(RETURNS["birch"] > 0, 0), other=RETURNS["cedar"])
+    assert asked(both, "columns").choices["The returns"] == ("long_or_flat", "other")
+
+
+def test_a_cash_rate_that_dips_below_zero_is_no_negative_price():
+    frame = RETURNS.assign(cash=np.linspace(2e-4, -2e-6, 80))
+    assert_returns(read(frame), frame)
+
+
 def long(frame, value, label="ticker"):
     return frame.rename_axis(columns=label).stack().rename(value).reset_index()
 
