@@ -74,7 +74,7 @@ def duration(seconds):
 
 
 def size(n_bytes):
-    return f"{n_bytes / MB:,.0f} MB" if n_bytes >= 10 * MB else f"{n_bytes / 1000:,.0f} kB"
+    return f"{n_bytes / MB:,.{int(n_bytes < 10 * MB)}f} MB" if n_bytes >= MB else f"{n_bytes / 1000:,.0f} kB"
 
 
 def verdict(met):

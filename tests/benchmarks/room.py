@@ -6,6 +6,7 @@ import time
 from urllib.parse import urlencode
 
 import numpy as np
+import psutil
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import connect
@@ -27,7 +28,7 @@ def run(options):
 
 def report(server, paths, n_users, seconds):
     users = [User(paths[number % len(paths)], seed=number) for number in range(n_users)]
-    memory = asyncio.run(fill_room(server, users, seconds))
+    memory, busy = asyncio.run(fill_room(server, users, seconds))
     errors = [error for user in users for error in user.errors]
     waits = {path: [wait for user in users if user.path == path for wait in user.waits] for path in paths}
     every = np.concatenate(list(waits.values()))
@@ -41,6 +42,7 @@ def report(server, paths, n_users, seconds):
         [
             ("errors", f"{len(errors)} in {len(every):,} moves", "none", verdict(not errors)),
             ("95th percentile of the wait", duration(slow), "under 500 ms", verdict(slow < 0.5)),
+            ("the server's processor time per move", duration(busy / max(len(every), 1)), "", ""),
             ("peak memory", size(max(memory)), "under 1,500 MB", verdict(max(memory) < 1500 * MB)),
             ("growth of memory in the last third", f"{growth:+.1%}", "under 5 %", verdict(growth < 0.05)),
         ],
@@ -66,9 +68,9 @@ def percentiles(waits, levels):
 
 
 async def fill_room(server, users, seconds):
-    """Let the users in, and return the server's peak memory in each stretch of their stay."""
+    """Let the users in. Returns the server's peak memory in each stretch of their stay, and its processor time."""
     await asyncio.gather(*(user.enter(server.url) for user in users))
-    start = time.monotonic()
+    start, busy = time.monotonic(), processor_time(server.process)
     visits = asyncio.gather(*(user.play(start + seconds) for user in users))
     memory = [0] * READINGS
     for reading in range(READINGS):
@@ -76,7 +78,11 @@ async def fill_room(server, users, seconds):
             memory[reading] = max(memory[reading], resident_bytes(server.process), 1)
             await asyncio.sleep(0.25)
     await visits
-    return memory
+    return memory, processor_time(server.process) - busy
+
+
+def processor_time(process):
+    return sum(psutil.Process(process.pid).cpu_times()[:2])
 
 
 class User:
