@@ -3,7 +3,6 @@
 import streamlit as st
 
 from pages.analysis.datasets import ASSETS
-from pages.ui import state
 
 PAGES = {
     "start": "Start",
@@ -20,9 +19,7 @@ def route() -> None:
     st.set_page_config(page_icon=ASSETS / "icon.svg", layout="wide")
     st.logo(ASSETS / "icon.svg")
     pages = [st.Page(f"pages/{file}.py", title=title, url_path=title.lower()) for file, title in PAGES.items()]
-    page = st.navigation(pages, position="top")
-    state.follow_url(page.url_path)
-    page.run()
+    st.navigation(pages, position="top").run()
 
 
 # Given a script and not a callable, Streamlit would serve a cold deep link from `pages/` without this router.

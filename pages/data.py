@@ -82,7 +82,7 @@ def holdout(study: Study) -> None:
                 st.rerun()
 
 
-study, files = state.study(), state.files()
+study, files = state.study("data"), state.files()
 s, data = study.settings, study.data
 
 with st.sidebar:

@@ -5,7 +5,7 @@ from pages.ui import controls, state
 
 LESSONS = shuffling, edges, reach, future, shortcuts
 
-s = state.settings()
+s = state.settings("leakage")
 lesson = LESSONS[s.lesson - 1]
 
 

@@ -18,7 +18,7 @@ The **deflated Sharpe** is the probability that the best variant's true Sharpe b
 trials would show. It is not 1 − PBO.
 """
 
-study = state.study()
+study = state.study("overfitting")
 s = study.settings
 
 with st.sidebar:

@@ -24,7 +24,7 @@ The sampling interval is the mean Sharpe $\pm\,1.96\sqrt{(1-\gamma_3 SR+\tfrac{\
 It uses $T$ periods however many paths there are, because they all share one history.
 """
 
-study = state.study()
+study = state.study("paths")
 s = study.settings
 
 with st.sidebar:

@@ -22,7 +22,7 @@ Row $t$ has features that read $[t-w,\,t]$ and a label that covers $[t,\,t+h]$.
 Walk-forward trains on the past alone, so it purges but needs no embargo. Rows, groups, splits and paths count from 0.
 """
 
-study = state.study()
+study = state.study("splits")
 s = study.settings
 forward = s.scheme in ("expanding", "rolling")
 

@@ -9,7 +9,7 @@ from pages.figures import lessons, paths, trade_offs
 from pages.lessons.shuffling import first_and_last
 from pages.ui import show, state
 
-study = state.study()
+study = state.study("start")
 show.title("Can this backtest be believed?")
 st.markdown(
     "cv-engine cuts a history into training and test periods that do not leak, and replays a strategy along many "

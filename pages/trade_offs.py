@@ -19,7 +19,7 @@ falls though nothing lasts. The guides are 60, 120 and 250 trading days.
 sees at most $1-k/N$ of the rows, less up to $2h+w$ for each test block. In a blank cell some split cannot train.
 """
 
-study = state.study()
+study = state.study("trade_offs")
 s, year = study.settings, study.data.periods_per_year
 
 with st.sidebar:
@@ -57,6 +57,8 @@ for tab in show.tabs("compare", "PBO for each S", "Table of blocks", "Fits again
             figure = spreads({f"k = {k}": paths.sharpe for k, paths in by_k.items()})
             show.chart(figure, tab, f"{study.subject}, N = {s.N}. {sentences.by_k(by_k)}")
             show.download("Sharpe by k", tables.sharpe_by_k(by_k).copy)
+        elif not overfitting.can_rank(study):
+            st.text("PBO needs two or more variants to rank, and this data holds one.")
         else:
             with show.working("Running CSCV for each S…") as progress:
                 sweep = overfitting.sweep(study, progress)

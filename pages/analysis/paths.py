@@ -9,7 +9,6 @@ import cv_engine as cv
 from cv_engine.execution import Progress
 from cv_engine.holdout import trade_holdout
 from cv_engine.models import Model
-from cv_engine.sharpe import column_sharpes
 from cv_engine.splitters import Splitter
 from pages.analysis.cache import cached
 from pages.analysis.study import Study
@@ -94,7 +93,7 @@ def score_holdout(study: Study) -> tuple[str, cv.Paths]:
         returns = trade_holdout(MODELS[s.strategy], seen, later, horizon=s.h, lookback=s.w, cost_bps=s.cost)
     else:
         variants = study.variants.returns
-        name = variants.columns[np.nan_to_num(column_sharpes(variants.to_numpy(), **study.rates), nan=-np.inf).argmax()]
+        name = str(cv.deflate_best(variants, **study.rates).best)
         if s.strategy == "rules":
             whole = pd.concat([data.series(s.series), held[s.series].dropna()])
             everything = cv.moving_average_rules(whole, lookback=s.w, only=[name]).net(s.cost)
@@ -102,7 +101,7 @@ def score_holdout(study: Study) -> tuple[str, cv.Paths]:
         returns = held[name].dropna()
     if len(returns) < 3:
         raise ValueError("The holdout has fewer than three returns for this strategy. Set more dates aside.")
-    return str(name), cv.Paths(returns.to_frame(0), np.zeros((1, 1), np.intp), np.zeros(1, np.intp), **study.rates)
+    return name, cv.Paths(returns.to_frame(0), np.zeros((1, 1), np.intp), np.zeros(1, np.intp), **study.rates)
 
 
 class _Job:

@@ -34,7 +34,7 @@ class Study:
         strategy = chosen.get("strategy", data.usual_strategy) if data.paths is None else "columns"
         series = settings.series if settings.series in data.returns.columns else _longest_series(data)
         starts = _starting_values(data, None if strategy == "columns" else series)
-        lowered = {name: value for name, value in starts.items() if name not in chosen}
+        lowered: dict[str, Any] = {name: value for name, value in starts.items() if name not in chosen}
         settings = replace(settings, strategy=strategy, series=series, **lowered)
         return cls(data, replace(settings, k=min(settings.k, settings.N - 1)), tuple(lowered))
 
@@ -103,7 +103,7 @@ def _rules(data: Dataset, series: str | None, lookback: int) -> Rules:
 def _longest_series(data: Dataset) -> str:
     """The first that is not much shorter than the longest."""
     lengths = data.returns.count()
-    return str(lengths.index[(lengths >= 0.9 * lengths.max()).argmax()])
+    return str((lengths >= 0.9 * lengths.max()).idxmax())
 
 
 @cached

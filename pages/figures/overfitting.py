@@ -43,7 +43,7 @@ def rank_histogram(result: CSCVResult) -> go.Figure:
     m = result.n_strategies
     edges = np.unique([*range(0, m, -(-m // 50)), m]) + 0.5
     # A tie's mean rank may fall on an edge, and then counts half on each side.
-    counts = sum(np.histogram(side(result.ranks), edges)[0] for side in (np.floor, np.ceil))
+    counts, _ = np.histogram([np.floor(result.ranks), np.ceil(result.ranks)], edges)
     bars = _columns(edges, counts / (2 * result.n_splits), name="The winners")
     even = line(
         edges, np.diff(edges)[[*range(len(edges) - 1), -1]] / m, style.GREY, dash="dash", shape="hv", name="No skill"

@@ -90,7 +90,7 @@ def _strips(traces: list[Trace], labels: Iterable[str], shapes: list[Trace]) -> 
 def _strip(values: Floats, row: int) -> Trace:
     shown = np.argsort(values)[spaced(len(values), 500)]
     scatter = 0.5 * (shown * 0.618 % 1 - 0.5) * (len(values) > 12)
-    hover = {"customdata": shown, "hovertemplate": "path %{customdata}: %{x:.2f}<extra></extra>"}
+    hover: Trace = {"customdata": shown, "hovertemplate": "path %{customdata}: %{x:.2f}<extra></extra>"}
     return dots(values[shown], row + scatter, style.RESULT, size=10 if len(values) <= 12 else 6, opacity=0.75, **hover)
 
 

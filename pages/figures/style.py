@@ -22,7 +22,7 @@ CONFIG = {"displaylogo": False, "modeBarButtons": [["toImage", "zoom2d", "resetS
 
 def figure(traces: list[Trace], *, x: str | Trace, y: str | Trace, height: int = 340, **layout: Any) -> go.Figure:
     """Axes are a title, or `axis(...)`. Plotly's validation is skipped: it costs more than the analysis."""
-    defaults = {
+    defaults: Trace = {
         "height": height,
         "template": {"layout": {}},
         "margin": {"l": 70, "r": 16, "t": 34, "b": 50},
@@ -30,7 +30,6 @@ def figure(traces: list[Trace], *, x: str | Trace, y: str | Trace, height: int =
         "legend": {
             "orientation": "h",
             "x": 0,
-            "xref": "container",
             "y": 1.01,
             "yanchor": "bottom",
             "font": {"size": 13},
@@ -66,7 +65,7 @@ def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, **more: Any
 def rule(*, x: float | None = None, y: float | None = None, text: str = "", dash: str = "dot") -> Trace:
     """A grey reference line right across the plot, for a layout's `shapes`."""
     across, along, at = ("x", "y", x) if x is not None else ("y", "x", y)
-    label = {"text": text, "textposition": "end" if y is None else "start", "font": {"size": 13, "color": GREY}}
+    label: Trace = {"text": text, "textposition": "end" if y is None else "start", "font": {"size": 13, "color": GREY}}
     label |= {"textangle": 0, "xanchor": "left", "yanchor": "top" if y is None else "bottom"}
     ends = {f"{across}0": at, f"{across}1": at, f"{along}0": 0, f"{along}1": 1, f"{along}ref": "paper"}
     return {"type": "line", "line": {"color": GREY, "width": 1, "dash": dash}, "label": label, "layer": "below", **ends}

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -47,33 +48,38 @@ class Draws:
         n: int = DRAWS,
         **options: Hashable,
     ) -> None:
-        self._run = lambda number: _one_draw(experiment, seed + number, **options)
+        self._run, self._seed = partial(_one_draw, experiment, **options), seed
         self._draw, self._n, self._place = draw, n, st.empty()
-        self._rows = [self._run(0)]
+        self._rows = [self._run(seed)]
         self._show()
 
     def finish(self) -> pd.DataFrame:
         """Call this last, so that the rest of the page does not wait for it."""
         due = time.monotonic() + _REDRAW_SECONDS
-        for number_done in range(1, self._n):
-            if time.monotonic() > due and number_done > 1:
+        for done in range(1, self._n):
+            if time.monotonic() > due and done > 1:
                 self._show()
                 due = time.monotonic() + _REDRAW_SECONDS
-            self._rows.append(self._run(number_done))
+            self._rows.append(self._run(self._seed + done))
         return self._show()
 
     def _show(self) -> pd.DataFrame:
         table = pd.DataFrame(self._rows).rename_axis("draw")
         if isinstance(table.columns[0], tuple):
-            table.columns = pd.MultiIndex.from_tuples(table.columns)  # type: ignore[arg-type]
+            table.columns = pd.MultiIndex.from_tuples(table.columns)
         with self._place.container():
             self._draw(table)
         return table
 
 
+def error(values: "pd.Series[float]") -> float:
+    """Two standard errors of the mean."""
+    return float(2 * values.std() / len(values) ** 0.5)
+
+
 def mean(values: "pd.Series[float]") -> str:
     """With two standard errors, once there are several draws."""
-    return number(values.mean()) + (f" ± {number(2 * values.sem())}" if len(values) > 1 else "")
+    return number(values.mean()) + (f" ± {number(error(values))}" if len(values) > 1 else "")
 
 
 def take_away(tables: Mapping[str, pd.DataFrame], module: str, *calls: str) -> None:

@@ -9,7 +9,7 @@ from cv_engine.experiments import future
 from pages.analysis.settings import Settings
 from pages.analysis.splits import SplitView
 from pages.figures import lessons, splits
-from pages.lessons.devices import Draws, guess, mean, take_away, your_guess
+from pages.lessons.devices import Draws, error, guess, mean, take_away, your_guess
 from pages.ui import controls, show
 
 CLAIM = "CPCV trains on the future"
@@ -50,7 +50,7 @@ def draw(s: Settings) -> None:
         gap = table["CPCV"] - table["Walk-forward"]
         verdict = (
             "They agree."
-            if not abs(gap.mean()) > max(0.15, 2 * gap.sem())
+            if not abs(gap.mean()) > max(0.15, error(gap))
             else (
                 "CPCV learnt the new regime from days that had not happened yet."
                 if gap.mean() > 0

@@ -54,7 +54,7 @@ def choose(**values: Any) -> None:
     st.session_state["just_chose"] = True
 
 
-def follow_url(page: str) -> None:
+def _follow_url(page: str) -> None:
     """Take settings from a link or the browser's history, then write them all back."""
     query = {key: text for key, text in st.query_params.items() if key in CONTROLS}
     last_page, last_query = st.session_state.get("last_url", (None, None))
@@ -70,10 +70,13 @@ def follow_url(page: str) -> None:
     st.session_state["last_url"] = page, wanted
 
 
-def settings() -> Settings:
-    """For pages that use no data."""
+def settings(page: str) -> Settings:
+    """What a page that uses no data starts with."""
+    _follow_url(page)
     return Settings(**chosen())
 
 
-def study() -> Study:
+def study(page: str) -> Study:
+    """What every other page starts with."""
+    _follow_url(page)
     return Study.of(chosen(), files().data)
