@@ -26,6 +26,12 @@ class Sample:
 
     @classmethod
     def of(cls, model: Model, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> "Sample":
+        index = getattr(X, "index", None)
+        if groups is None and isinstance(index, pd.MultiIndex) and time_level(index) is None:
+            raise ValueError(
+                "No level of X's index holds dates, so a panel would pass for one series. "
+                "Convert the level with pandas.to_datetime, or pass groups= and assets=."
+            )
         timeline, labels = Timeline.of(X, groups), aligned("y", y, X)
         if isinstance(model, BuiltIn):
             X = _finite_features(X)

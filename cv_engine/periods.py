@@ -80,12 +80,16 @@ class Timeline:
         mismatch = "Label ends must be timestamps like those of X, in its time zone, or row numbers if X has none."
         if holds_times(ends) != holds_times(self.times):
             raise ValueError(mismatch)
+        if isinstance(ends, pd.DatetimeIndex) and isinstance(self.times, pd.DatetimeIndex):
+            ends = ends.as_unit(self.times.unit)  # Rounds down, which keeps each end in its period.
         try:
             last = np.asarray(self.times.searchsorted(ends, side="right")) - 1
         except TypeError as error:
             raise ValueError(mismatch) from error
         if (early := last < self.period_of_row).any():
-            raise ValueError(f"The label of row {early.argmax()} ends before it starts. Give ends, not lengths.")
+            raise ValueError(
+                f"The label of row {early.argmax()} ends before it starts. Give ends, not lengths, in X's row order."
+            )
         latest = np.zeros(len(self), dtype=np.intp)
         np.maximum.at(latest, self.period_of_row, last)
         return latest

@@ -69,6 +69,10 @@ def moving_average_rules(returns: ArrayLike, *, lookback: int) -> Rules:
         raise ValueError("A grid of moving averages needs a lookback of 3 or more. Raise the feature lookback w.")
     if len(values) < warm_up + 10:
         raise ValueError(f"{len(values)} periods leave nothing after an average of {warm_up}. Lower the lookback w.")
+    if (ruin := values < -1).any():
+        raise ValueError(
+            f"The return of row {ruin.argmax()} is below −100 %, which no price gives. Give fractions, not percent."
+        )
     pairs = pairs[:: -max(1, min(-(-len(pairs) * len(values) // _MAX_RULE_CELLS), len(pairs) // 2))][::-1]
     price = pd.Series(np.cumprod(1 + values))
     average = {n: price.rolling(n).mean().to_numpy()[warm_up - 1 : -1] for n in {n for pair in pairs for n in pair}}

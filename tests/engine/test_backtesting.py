@@ -232,6 +232,7 @@ def test_built_in_models_equal_scikit_learns(standardize):
         (lambda X, y, r: {"y": y * np.nan}, "no training row has a label"),
         (lambda X, y, r: {"returns": r.mask(r.index == "2020-01-06")}, "no value for 2020-01-06"),
         (lambda X, y, r: {"groups": np.arange(103) // 2}, "assets="),
+        (lambda X, y, r: {"X": X.set_axis(pd.MultiIndex.from_product([range(103), ["A"]]))}, "holds dates"),
         (lambda X, y, r: {"cost_bps": -1}, "cost_bps"),
         (lambda X, y, r: {"hold": 0}, "hold"),
     ],

@@ -123,6 +123,14 @@ def test_dates_in_any_form_and_place_give_the_same_splits(written):
     assert as_lists(cv.split(pd.DataFrame(index=pd.MultiIndex.from_arrays([["A"] * 120, dates])))) == expected
 
 
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_a_label_that_ends_between_two_dates_touches_the_earlier_one(unit):
+    dates = pd.date_range("2022", periods=12, unit=unit)
+    ends = dates.as_unit("ns") + pd.Timedelta(days=2) - pd.Timedelta(1)
+    found, expected = (PurgedKFold(3, horizon=h, lookback=1).split(pd.DataFrame(index=dates)) for h in (ends, 1))
+    assert as_lists(found) == as_lists(expected)
+
+
 def test_dates_filtered_out_of_a_panel_are_no_periods():
     X = pd.DataFrame(index=pd.MultiIndex.from_product([pd.date_range("2022", periods=20), ["A", "B"]])).iloc[16:]
     assert [len(test) for _, test in PurgedKFold(3, **NO_GAPS).split(X)] == [8, 8, 8]

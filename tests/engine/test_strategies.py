@@ -63,6 +63,11 @@ def test_a_flat_price_gives_no_signal():
     assert not rules.returns.iloc[-1].any()
 
 
+def test_rules_refuse_returns_that_make_a_price_negative():
+    with pytest.raises(ValueError, match="fractions, not percent"):
+        moving_average_rules(100 * RETURNS, lookback=20)
+
+
 def test_a_newest_first_series_is_turned_round_and_a_panel_refused():
     dated = RETURNS.set_axis(pd.bdate_range("2020", periods=160).astype(str))
     forward, backward = (features_and_labels(each, horizon=2, lookback=4)[1] for each in (dated, dated[::-1]))
