@@ -1,4 +1,7 @@
-"""Measure the size and power of `pbo_test`: `python -m tests.benchmarks.calibration [--runs N]`."""
+"""Measure the size and power of `pbo_test`, and what the paths' spread covers.
+
+Run `python -m tests.benchmarks.calibration [--runs N]`.
+"""
 
 import argparse
 from collections.abc import Callable
@@ -7,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cv_engine import pbo_test, simulate_strategies
+from cv_engine import CombinatorialPurgedCV, Ridge, backtest, features_and_labels, pbo_test, simulate_strategies
 
 T, M, S, LEVEL = 1920, 20, 16, 0.05
 
@@ -66,6 +69,15 @@ def p_values(case, runs, n_draws=499):
     return np.array([pbo_test(case.draw(rng), case.n_blocks, n_draws=n_draws, rng=rng).p_value for rng in generators])
 
 
+def coverage(seed):
+    """Ridge paths on noise: their range holds the true Sharpe of 0; all are positive; the interval holds 0."""
+    returns = normal(np.random.default_rng(seed))[:, 0]
+    X, y = features_and_labels(returns, horizon=5, lookback=60)
+    paths = backtest(Ridge(), X, y, returns, CombinatorialPurgedCV(6, 2, horizon=5, lookback=60))
+    low, high = paths.sampling_interval()
+    return paths.sharpe.min() < 0 < paths.sharpe.max(), paths.sharpe.min() > 0, low < 0 < high
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000, help="simulated tables for each row")
@@ -77,6 +89,10 @@ def main():
         of_given = f"{rejected / given:.1%}" if given >= 30 else "–"
         row = f"| {case.name} | {case.n_blocks} | {rejected / runs:.1%} | {1 - given / runs:.1%} | {of_given} |"
         print(row.replace("%", " %"), flush=True)
+    spread, positive, interval = np.mean([coverage(seed) for seed in range(runs)], axis=0)
+    print(
+        f"\nPaths on noise: range covers 0 {spread:.1%}, all positive {positive:.1%}, interval covers 0 {interval:.1%}"
+    )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,31 @@
+"""The Python in the README and the docs runs: each file's blocks in order, in one namespace."""
+
+import re
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import cv_engine
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"^ *```python\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+PAGES = [
+    page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if BLOCK.search(page.read_text("utf-8"))
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_python_blocks_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, namespace = page.read_text("utf-8"), {"__name__": "__main__"}
+    for block in BLOCK.finditer(text):
+        # Blank lines in front make a traceback point at the page's own line.
+        source = "\n" * text.count("\n", 0, block.start(1)) + textwrap.dedent(block[1])
+        exec(compile(source, page, "exec"), namespace)
+    assert namespace.keys() > {"__name__", "__builtins__"}
+
+
+def test_every_public_name_is_in_the_reference():
+    text = (ROOT / "docs" / "python.md").read_text("utf-8")
+    assert [name for name in cv_engine.__all__ if not re.search(rf"`{name}\b", text)] == []
