@@ -28,7 +28,7 @@ _FEWEST_HEAD_LINES = 30
 
 def read_delimited(data: bytes) -> Grid:
     data = _as_utf8(data)
-    n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+    n_lines = data.count(b"\n")
     check_shape(n_lines - 1, 1, "The file")
     text = _head_text(data)
     if re.match(r"\s*(<(!doctype|html|\?xml|table)|\{\s*\"|\[\s*[{\[])", text, re.IGNORECASE):
@@ -49,7 +49,7 @@ def read_delimited(data: bytes) -> Grid:
 
 
 def _as_utf8(data: bytes) -> bytes:
-    """The text in UTF-8, with every line ended by a line feed."""
+    """The text in UTF-8, with every line ended by LF or CR LF."""
     import chardet
 
     sample = _telling_cells(data) or data[:_HEAD_BYTES]
@@ -58,10 +58,8 @@ def _as_utf8(data: bytes) -> bytes:
         raise ValueError("The file is not a table. Save it as CSV, an Excel workbook or Parquet.")
     if not data.isascii() or b"\0" in data[:100]:
         data = data.decode(encoding, errors="replace").encode(errors="replace")
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n")
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if re.search(rb"\r[^\n]", data[:_HEAD_BYTES]):
+        data = re.sub(rb"\r\r?\n|\r", b"\n", data)
     return data if data.endswith(b"\n") else data + b"\n"
 
 
@@ -89,7 +87,7 @@ def _telling_cells(data: bytes) -> bytes:
 
 def _delimiter(text: str) -> str:
     """The separator that leaves the most of the first lines as dates and numbers."""
-    lines = [line[:200] for line in text.split("\n") if line.strip()]
+    lines = [line[:200].rstrip("\r") for line in text.split("\n") if line.strip()]
     del lines[40:-30]
     present = [mark for mark in _DELIMITERS if mark == _ONE_COLUMN or any(mark in line for line in lines)]
 

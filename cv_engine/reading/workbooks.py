@@ -3,6 +3,8 @@
 import io
 import re
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -11,14 +13,14 @@ import numpy as np
 import pyarrow as pa
 
 from cv_engine.checks import quote, quote_some
+from cv_engine.reading import limits
 from cv_engine.reading.ambiguity import Ambiguity
 from cv_engine.reading.footers import data_rows
 from cv_engine.reading.grid import Cells, Grid
 from cv_engine.reading.headers import HEAD_ROWS, find_header
-from cv_engine.reading.limits import MAX_SHEET_CELLS, check_bytes, check_shape
 from cv_engine.reading.spelling import Content, content_of
 
-_DAMAGED = "The file is not a workbook that can be opened: it is damaged, locked or an archive. Save the table as CSV."
+_SHARED_TEXT = re.compile(rb""" t=["']s["'][^<]*<(?:\w+:)?v>(\d{1,10})""")
 _ROWS_OF_A_TABLE = 10
 
 Cell = tuple[int, int]
@@ -29,27 +31,22 @@ def read_workbook(data: bytes, sheet: str | None) -> Grid:
 
     if data.startswith(b"PK"):
         _check_archive(data)
-    is_open_document = b"opendocument" in data[:100]
-    try:
+    with _as_damage():
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = [meta for meta in book.sheets_metadata if meta.typ == calamine.SheetTypeEnum.WorkSheet]
-        names = tuple(meta.name for meta in sheets)
-        if sheet is not None and sheet not in names:
-            message = f"There is no sheet {quote(sheet)}. Choose one of {quote_some(names)}."
-            raise Ambiguity(message, "sheet", {name: name for name in names})
-        visible = [meta.name for meta in sheets if meta.visible == calamine.SheetVisibleEnum.Visible]
+    sheets = [meta for meta in book.sheets_metadata if meta.typ == calamine.SheetTypeEnum.WorkSheet]
+    names = tuple(meta.name for meta in sheets)
+    if sheet is not None and sheet not in names:
+        message = f"There is no sheet {quote(sheet)}. Choose one of {quote_some(names)}."
+        raise Ambiguity(message, "sheet", {name: name for name in names})
+    visible = [meta.name for meta in sheets if meta.visible == calamine.SheetVisibleEnum.Visible]
+    with _as_damage():
         loaded = {
-            name: book.get_sheet_by_name(name, load_merged_cells=not is_open_document)
-            for name in (visible if sheet is None else [sheet])
+            name: book.get_sheet_by_name(name, load_merged_cells=True) for name in ([sheet] if sheet else visible)
         }
-        name = _sheet_with_a_table(loaded)
-        check_shape(loaded[name].height, loaded[name].width, f"Sheet {quote(name)}", MAX_SHEET_CELLS)
-        rows, corner = loaded[name].to_python(), loaded[name].start or (0, 0)
-        merged = [] if is_open_document else loaded[name].merged_cell_ranges
-    except (ValueError, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # A panic in calamine is not an Exception.
-        raise ValueError(_DAMAGED) from error
+    name = _sheet_with_a_table(loaded)
+    limits.check_shape(loaded[name].height, loaded[name].width, f"Sheet {quote(name)}", limits.MAX_SHEET_CELLS)
+    with _as_damage():
+        rows, corner, merged = loaded[name].to_python(), loaded[name].start or (0, 0), loaded[name].merged_cell_ranges
     if not rows:
         raise ValueError(f"Sheet {quote(name)} is empty. Choose another sheet or file.")
     header = find_header([[_as_text(cell).strip() for cell in row] for row in rows[:HEAD_ROWS]], len(rows[0]))
@@ -64,23 +61,39 @@ def read_workbook(data: bytes, sheet: str | None) -> Grid:
 
 def _check_archive(data: bytes) -> None:
     """Calamine allocates the whole rectangle between a sheet's farthest cells, so they are found first."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            check_bytes(sum(member.file_size for member in archive.infolist()), "Unpacked, the workbook is")
-            extents = [_extent(archive.read(name)) for name in archive.namelist() if name.endswith(".xml")]
-    except ValueError as error:
-        raise error if "limit" in str(error) else ValueError(_DAMAGED) from None
-    except Exception as error:  # zipfile raises whatever its decompressors do.
-        raise ValueError(_DAMAGED) from error
+    with _as_damage(), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        names = archive.namelist() if size <= limits.MAX_BYTES else []
+        parts = [archive.read(name) for name in names]
+    limits.check_bytes(size, "Unpacked, the workbook is")
+    if not any(name.lower().endswith("workbook.xml") for name in names):
+        raise ValueError("The file is an archive or another kind of workbook than xlsx or xls. Save it as xlsx or CSV.")
+    sheets = [part for part in parts if b"sheetData" in part]
+    extents = [_extent(sheet) for sheet in sheets]
     for rows, columns in extents:
-        check_shape(rows, columns, "With its farthest cell, a sheet", MAX_SHEET_CELLS)
-    check_shape(sum(rows * columns for rows, columns in extents) // 1000, 1000, "The workbook")
+        limits.check_shape(rows, columns, "With its farthest cell, a sheet", limits.MAX_SHEET_CELLS)
+    if sum(rows * columns for rows, columns in extents) > limits.MAX_CELLS:
+        raise ValueError(f"The sheets together are over the limit of {limits.MAX_CELLS:,} cells. Keep only one.")
+    # Text is stored once and copied to each cell that shows it.
+    shared = [part for name, part in zip(names, parts, strict=True) if name.lower().endswith("sharedstrings.xml")]
+    lengths = dict(enumerate(map(len, re.split(rb"</(?:\w+:)?si>", b"".join(shared)))))
+    uses = (found[1] for sheet in sheets for found in _SHARED_TEXT.finditer(sheet))
+    limits.check_bytes(sum(lengths.get(int(use), 0) for use in uses), "Unpacked, the workbook is")
+
+
+@contextmanager
+def _as_damage() -> Iterator[None]:
+    """zipfile raises whatever its decompressors do, and a panic in calamine is not even an Exception."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        raise ValueError("The workbook is damaged or locked. Save it again, without a password.") from error
 
 
 def _extent(xml: bytes) -> tuple[int, int]:
     """Rows and columns up to the farthest filled cell. Cells that only carry a format do not count."""
-    if b"sheetData" not in xml:
-        return 0, 0
     filled = rb"""[^>]*[^/>]>|["']>"""
     letters = set(re.findall(rb""" r=["']([A-Z]+)\d+(?:%s)""" % filled, xml))
     numbers = set(re.findall(rb""" r=["'][A-Z]+(\d+)(?=["'])(?:%s)""" % filled, xml))
@@ -95,11 +108,11 @@ def _sheet_with_a_table(sheets: dict[str, Any]) -> str:
         raise ValueError("The workbook has no sheet to read. Save the table as CSV.")
     if len(sheets) == 1:
         return next(iter(sheets))
+    with _as_damage():
+        heads = {name: sheet.to_python(nrows=100) for name, sheet in sheets.items()}
     sizes = {
-        name: sum(
-            any(content_of(_as_text(cell)) is Content.NUMBER for cell in row[:20]) for row in sheet.to_python(nrows=100)
-        )
-        for name, sheet in sheets.items()
+        name: sum(any(content_of(_as_text(cell)) is Content.NUMBER for cell in row[:20]) for row in head)
+        for name, head in heads.items()
     }
     enough = min(_ROWS_OF_A_TABLE, max(sizes.values()))
     tables = [name for name, size in sizes.items() if size >= enough]

@@ -160,7 +160,12 @@ def test_small_files_that_unpack_to_something_huge(monkeypatch):
     padded = BytesIO(workbook(data=RETURNS))
     with zipfile.ZipFile(padded, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", b" " * 10**6)
-    for content in padded.getvalue(), pd.DataFrame({"a": ["x" * 1000] * 2000}).to_parquet():
+    repeated = BytesIO()
+    with zipfile.ZipFile(repeated, "w") as archive:
+        archive.writestr("xl/workbook.xml", "<workbook/>")
+        archive.writestr("xl/sharedStrings.xml", f"<sst><si><t>{'x' * 1000}</t></si></sst>")
+        archive.writestr("xl/worksheets/sheet1.xml", "<sheetData>" + '<c t="s"><v>0</v></c>' * 2000)
+    for content in padded.getvalue(), repeated.getvalue(), pd.DataFrame({"a": ["x" * 1000] * 2000}).to_parquet():
         with pytest.raises(ValueError, match="Unpacked"):
             read(content)
 
