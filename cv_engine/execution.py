@@ -3,6 +3,7 @@
 import pickle
 import tempfile
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, as_completed
 from contextlib import ExitStack, contextmanager
@@ -60,7 +61,11 @@ def run_all(
 def _shared(data: object, executor: Executor) -> Iterator[object]:
     client = getattr(executor, "_client", None)
     if client is not None and hasattr(client, "scatter"):  # Dask, whose workers may be on other machines.
-        yield client.scatter([data], broadcast=True, hash=False)[0]
+        # Scattered data is lost with the last worker that holds it. A task's result is made again.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            handle = client.submit(pickle.loads, pickle.dumps(data, pickle.HIGHEST_PROTOCOL), pure=False)
+        yield handle
     else:
         with ExitStack() as cleanup:
             yield _Parcel(data, cleanup)

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import tempfile
 import threading
 import time
@@ -58,34 +59,45 @@ class Tracked:
         note(self.log)
 
 
-class Logged:
-    """Ridge that notes each fit and takes a moment. It fails on training rows that start at `fails_from`."""
+def is_first(mark):
+    """True for one caller, across threads and processes."""
+    try:
+        mark.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
 
-    def __init__(self, log, fails_from=None):
-        self.log, self.fails_from = log, fails_from
+
+class Logged:
+    """Ridge that notes each fit, and takes long enough for both workers to get some."""
+
+    def __init__(self, log):
+        self.log = log
 
     def fit(self, X, y):
         note(self.log)
-        if self.fails_from is not None and X.index[0] == self.fails_from:
-            raise ArithmeticError("no convergence")
-        time.sleep(0.03)
+        self.meanwhile(X)
         self.ridge = cve.Ridge().fit(X, y)
+
+    def meanwhile(self, X):
+        time.sleep(0.03)
 
     def predict(self, X):
         return self.ridge.predict(X)
 
 
+class FailsOnce(Logged):
+    def meanwhile(self, X):
+        if is_first(self.log.with_name("failed")):
+            raise ArithmeticError(X.index.tolist())
+        time.sleep(0.3)
+
+
 class EndsItsWorker(Logged):
-    def fit(self, X, y):
-        mark = self.log.with_name("ended")
-        if self.log.exists() and len(self.log.read_text().split()) >= 5:
-            try:
-                mark.touch(exist_ok=False)
-            except FileExistsError:
-                pass
-            else:
-                os._exit(1)
-        super().fit(X, y)
+    def meanwhile(self, X):
+        if len(self.log.read_text().split()) > 5 and is_first(self.log.with_name("ended")):
+            os._exit(1)
+        time.sleep(0.03)
 
 
 @pytest.mark.parametrize("model", [cve.Ridge(), cve.NearestNeighbors(), RandomForestRegressor(3)], ids=repr)
@@ -122,28 +134,29 @@ def test_progress_is_reported_in_the_callers_thread(executor):
 
 def test_a_failing_fit_names_its_split_and_cancels_the_rest(executor, tmp_path):
     log, cv = tmp_path / "fits", cve.CombinatorialPurgedCV(20, 2, horizon=2, lookback=8)
-    with pytest.raises(cve.FitError, match="split 0: ArithmeticError: no convergence") as caught:
-        cve.backtest(Logged(log, fails_from=70), X, Y, RETURNS, cv, executor=executor)
-    assert isinstance(caught.value.__cause__, ArithmeticError)
+    with pytest.raises(cve.FitError, match="ArithmeticError") as caught:
+        cve.backtest(FailsOnce(log), X, Y.fillna(0), RETURNS, cv, executor=executor)
+    train, _ = list(cv.split(X))[int(re.search(r"split (\d+)", str(caught.value))[1])]
+    assert caught.value.__cause__.args == (train.tolist(),)
     # This run queues behind whatever was left of the last one.
     assert cve.backtest(Logged(tmp_path / "next"), X, Y, RETURNS, CV, executor=executor).n_paths == 5
     assert len(log.read_text().split()) < cv.get_n_splits() / 2
 
 
 def test_a_serial_run_stops_at_the_failing_fit(tmp_path):
-    with pytest.raises(cve.FitError, match="split 1: ArithmeticError"):
-        cve.backtest(Logged(tmp_path / "fits", fails_from=110), X, Y, RETURNS, CV)
-    assert len((tmp_path / "fits").read_text().split()) == 2
+    with pytest.raises(cve.FitError, match="split 0: ArithmeticError"):
+        cve.backtest(FailsOnce(tmp_path / "fits"), X, Y, RETURNS, CV)
+    assert len((tmp_path / "fits").read_text().split()) == 1
 
 
-def test_the_file_that_carries_data_to_processes_is_removed(tmp_path, monkeypatch):
+def test_only_processes_get_the_data_by_a_file_and_it_is_removed(executor, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    seen = []
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        options = {"executor": pool, "progress": lambda *_: seen.append(len(list(tmp_path.glob("*/data"))))}
-        cve.backtest(cve.Ridge(), X, Y, RETURNS, CV, **options)
-    assert seen[-1] == 1
-    assert not list(tmp_path.glob("*/data"))
+    files = set()
+    cve.backtest(
+        cve.Ridge(), X, Y, RETURNS, CV, executor=executor, progress=lambda *_: files.update(tmp_path.glob("*/data"))
+    )
+    assert len(files) == (1 if isinstance(executor, ProcessPoolExecutor) else 0)
+    assert not any(file.exists() for file in files)
 
 
 def test_a_dask_worker_that_ends_in_mid_run_changes_nothing(client, tmp_path):
