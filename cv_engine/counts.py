@@ -47,13 +47,17 @@ def counts_by_k(plan: Plan) -> list[Counts]:
     n, edges = plan.cv.n_groups, plan.edges
     # Group g is node g + 1. Nodes 0 and n + 1 are the two ends of time.
     stretches = np.zeros((n + 2, n + 2, 4))
-    alike: dict[tuple[int, bool, bool], list[int]] = {}
+    roomy: dict[tuple[bool, bool], tuple[int, list[int]]] = {}
     for before in range(n + 1):
         for after in range(before + 2, n + 1 + (before > 0)):
-            start, stop = edges[before], edges[after - 1]
-            if (shape := (stop - start, before == 0, after > n)) not in alike:
-                alike[shape] = _tally(plan, [node - 1 for node in (before, after) if 0 < node <= n], start, stop)
-            stretches[before, after] = alike[shape]
+            start, stop, ends = edges[before], edges[after - 1], (before == 0, after > n)
+            length, tally = roomy.get(ends, (plan.gaps.n_periods, []))
+            if stop - start < length:
+                length, tested = stop - start, [node - 1 for node in (before, after) if 0 < node <= n]
+                tally = _tally(plan, tested, start, stop)
+                if tally[0] > tally[3]:  # It has a clean training period, so a longer one only has more of them.
+                    roomy[ends] = length, tally
+            stretches[before, after] = tally[0] + stop - start - length, *tally[1:]
 
     first, second = np.indices((n + 2, n + 2))
     bounds = (first > 0).astype(np.intp) + (second <= n)

@@ -80,24 +80,17 @@ class Paths:
 
     def summary(self, threshold: float = 0.0) -> dict[str, float]:
         """The distribution of the paths' Sharpes. `pooled` is the Sharpe of all their returns end to end."""
+        return self._summary | {"share_above": float(np.mean(self.sharpe > threshold))}
+
+    @cached_property
+    def _summary(self) -> dict[str, float]:
         sharpes = pd.Series(self.sharpe)
         low, high = self.sampling_interval()
         pooled = column_sharpes(self._values.reshape(-1, 1, order="A"), self.periods_per_year, self.risk_free)
-        figures = {
-            "mean": sharpes.mean(),
-            "pooled": pooled[0],
-            "std": sharpes.std(),
-            "median": sharpes.median(),
-            "lower_quartile": sharpes.quantile(0.25),
-            "upper_quartile": sharpes.quantile(0.75),
-            "worst": sharpes.min(),
-            "best": sharpes.max(),
-            "skew": sharpes.skew(),
-            "share_above": (sharpes > threshold).mean(),
-            "interval_low": low,
-            "interval_high": high,
-        }
-        return {name: float(value) for name, value in figures.items()}
+        names = "worst", "lower_quartile", "median", "upper_quartile", "best"
+        figures = {"mean": sharpes.mean(), "pooled": pooled[0], "std": sharpes.std(), "skew": sharpes.skew()}
+        figures |= dict(zip(names, sharpes.quantile([0, 0.25, 0.5, 0.75, 1]), strict=True))
+        return {name: float(value) for name, value in figures.items()} | {"interval_low": low, "interval_high": high}
 
     def sampling_interval(self, confidence: float = 0.95) -> tuple[float, float]:
         """Around the paths' mean Sharpe, with n = T: the paths share one history, so they add no observations."""
@@ -125,7 +118,8 @@ class Paths:
         """The same positions at another cost. Nothing is fitted or chosen again."""
         if self.turnover is None:
             raise ValueError("These returns come without positions, so no trading costs can be applied.")
-        extra = (real_number("cost_bps", cost_bps, least=0) - self.cost_bps) / 1e4
+        if not (extra := (real_number("cost_bps", cost_bps, least=0) - self.cost_bps) / 1e4):
+            return self
         return replace(self, returns=self.returns - extra * self.turnover, cost_bps=cost_bps)
 
     @property

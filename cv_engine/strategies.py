@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from cv_engine.checks import Floats, returns_frame, whole_number
 
 AVERAGES = (1, 2, 3, 5, 10, 15, 20, 30, 40, 60, 80, 100, 150, 200, 250, 375, 500)
+_NAME = "MA {}/{}"
 _MAX_RULE_CELLS = 12_000_000
 
 
@@ -56,11 +57,11 @@ def longest_average(lookback: int) -> int:
     return max((n for n in AVERAGES if n <= lookback), default=0)
 
 
-def moving_average_rules(returns: ArrayLike, *, lookback: int) -> Rules:
+def moving_average_rules(returns: ArrayLike, *, lookback: int, only: str | None = None) -> Rules:
     """Long when a fast average of the price is above a slow one, else short, for round lengths within `lookback`.
 
     A row holds the return earned in its period, on the position of the period before. The longest
-    warm-up is dropped for all rules. A very long series gets a coarser grid.
+    warm-up is dropped for all rules. A very long series gets a coarser grid. `only` names the one rule wanted.
     """
     index, values = _series(returns)
     warm_up = longest_average(whole_number("lookback", lookback))
@@ -73,13 +74,15 @@ def moving_average_rules(returns: ArrayLike, *, lookback: int) -> Rules:
         raise ValueError(
             f"The return of row {ruin.argmax()} is below −100 %, which no price gives. Give fractions, not percent."
         )
+    if only is not None and not (pairs := [pair for pair in pairs if _NAME.format(*pair) == only]):
+        raise ValueError(f"There is no rule {only!r} within a lookback of {lookback}.")
     pairs = pairs[:: -max(1, min(-(-len(pairs) * len(values) // _MAX_RULE_CELLS), len(pairs) // 2))][::-1]
     price = pd.Series(np.cumprod(1 + values))
     average = {n: price.rolling(n).mean().to_numpy()[warm_up - 1 : -1] for n in {n for pair in pairs for n in pair}}
     # Averages that differ by rounding alone, as over a flat price, give no signal.
     gaps = ((average[fast] - average[slow], 1e-12 * average[slow]) for fast, slow in pairs)
     positions = np.array([(gap > least).view(np.int8) - (gap < -least).view(np.int8) for gap, least in gaps])
-    names, dates = [f"MA {fast}/{slow}" for fast, slow in pairs], index[warm_up:]
+    names, dates = [_NAME.format(*pair) for pair in pairs], index[warm_up:]
     traded = np.abs(np.diff(positions, axis=1, prepend=np.int8(0)))
     return Rules(
         pd.DataFrame((positions * values[warm_up:]).T, dates, names, copy=False), pd.DataFrame(traded.T, dates, names)

@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import socket
 import sys
 import threading
@@ -69,6 +70,7 @@ def _serve(given: argparse.Namespace) -> None:
         print(f"Anyone who can reach port {port} of this machine can use the dashboard{shown}.", file=sys.stderr)
     if not given.no_browser:
         threading.Thread(target=_open_browser, args=(own, port, page), daemon=True).start()
+    gc.freeze()  # Else each full collection walks every imported module again, and all users wait for it.
     cli.main(["run", str(Path(__file__).parents[1] / "app.py"), *options], prog_name="streamlit")
 
 

@@ -12,6 +12,7 @@ from cv_engine.reading.workbooks import read_workbook
 
 Source = str | os.PathLike[str] | BinaryIO
 
+_PIECE = 1 << 25
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARCHIVES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!")
 
@@ -44,10 +45,13 @@ def _read_bytes(source: Source) -> bytes:
     try:
         if source.seekable():
             source.seek(0)
-        data = source.read(MAX_BYTES + 1)
+        # One read of the whole limit would reserve that much memory, however small the file.
+        pieces = [source.read(_PIECE)]
+        while pieces[-1] and sum(map(len, pieces)) <= MAX_BYTES:
+            pieces.append(source.read(_PIECE))
     except (AttributeError, OSError, UnicodeError) as error:
         raise ValueError("source must be a path, or a file opened for reading with mode 'rb'.") from error
-    if not isinstance(data, bytes):
+    if not isinstance(pieces[0], bytes):
         raise ValueError("source is open as text. Open it with mode 'rb'.")
-    check_bytes(len(data))
-    return data
+    check_bytes(sum(map(len, pieces)))
+    return b"".join(filter(None, pieces))

@@ -12,7 +12,7 @@ import pandas as pd
 P = ParamSpec("P")
 R = TypeVar("R")
 
-MAX_BYTES = 400 << 20
+MAX_BYTES = 300 << 20
 _MINUTES = 30
 
 

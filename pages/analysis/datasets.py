@@ -84,7 +84,7 @@ class Dataset:
         return None if self.table is None else self.table.paths
 
     def series(self, name: str | None) -> "pd.Series[float]":
-        return self.returns[name].dropna()
+        return _series(self, name)
 
     @property
     def window(self) -> Window:
@@ -135,6 +135,11 @@ def _simulated(source: str, about: str, *sizes: int, **options: Any) -> Dataset:
     code = f"cv.{simulate.__name__}({arguments})" + ".to_frame()" * one_series
     returns, usual = pd.DataFrame(simulate(*sizes, **options)), "ridge" if one_series else "columns"
     return Dataset(code, code, SOURCES[source], returns, "returns", UNDATED_PERIODS_PER_YEAR, usual, code, about)
+
+
+@cached
+def _series(data: Dataset, name: str | None) -> "pd.Series[float]":
+    return data.returns[name].dropna().copy()  # A view would keep the whole table alive in the cache.
 
 
 @cached

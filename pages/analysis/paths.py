@@ -1,6 +1,7 @@
 """A study's backtest paths, within a budget that keeps a shared server quick."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from cv_engine.holdout import trade_holdout
 from cv_engine.models import Model
 from cv_engine.splitters import Splitter
 from pages.analysis.cache import cached
+from pages.analysis.datasets import Dataset
 from pages.analysis.study import Study
 
 MODELS: dict[str, Model] = {"ridge": cv.Ridge(), "neighbors": cv.NearestNeighbors()}
@@ -41,7 +43,7 @@ class PathView:
             forward = None
         return cls(paths, splitter, forward)
 
-    @property
+    @cached_property
     def beside_forward(self) -> cv.Paths | None:
         """The paths on just the periods that walk-forward tests."""
         return None if self.forward is None else self.paths.over(self.forward.returns.index)
@@ -96,7 +98,7 @@ def score_holdout(study: Study) -> tuple[str, cv.Paths]:
         name = str(cv.deflate_best(variants, **study.rates).best)
         if s.strategy == "rules":
             whole = pd.concat([data.series(s.series), held[s.series].dropna()])
-            everything = cv.moving_average_rules(whole, lookback=s.w, only=[name]).net(s.cost)
+            everything = cv.moving_average_rules(whole, lookback=s.w, only=name).net(s.cost)
             held = everything[everything.index.isin(held.index)]
         returns = held[name].dropna()
     if len(returns) < 3:
@@ -113,12 +115,17 @@ class _Job:
 
 
 @cached
+def _problem(data: Dataset, series: str | None, horizon: int, lookback: int) -> tuple[pd.DataFrame, "pd.Series[float]"]:
+    return cv.features_and_labels(data.series(series), horizon=horizon, lookback=lookback)
+
+
+@cached
 def _backtest(job: _Job, *, progress: Progress | None) -> cv.Paths:
     s = job.study.settings
     returns = job.study.data.series(s.series)
     if s.strategy == "neighbors" and len(returns) > MAX_NEIGHBOR_ROWS:
         raise ValueError(f"Nearest neighbours takes up to {MAX_NEIGHBOR_ROWS:,} rows here. Choose another strategy.")
-    features, labels = cv.features_and_labels(returns, horizon=s.h, lookback=s.w)
+    features, labels = _problem(job.study.data, s.series, s.h, s.w)
     year = job.study.data.periods_per_year
     return cv.backtest(
         MODELS[s.strategy], features, labels, returns, job.splitter, periods_per_year=year, progress=progress

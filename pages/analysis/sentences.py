@@ -132,7 +132,7 @@ def sharpes(view: PathView, threshold: float) -> str:
     text = f"{above:,} of {count(view.paths.n_paths, 'path')} beat a Sharpe of {number(threshold, 1)}. "
     if view.forward is not None and (beside := view.beside_forward) is not None:
         text += (
-            f"On the dates that both test, CPCV averages {number(beside.summary()['mean'])} "
+            f"On the dates that both test, CPCV averages {number(beside.sharpe.mean())} "
             f"and walk-forward gets {number(view.forward.sharpe[0])}. "
         )
     elif view.splitter is not None:

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from pages.figures import style
 from pages.figures.paths import curve
-from pages.figures.style import Trace, axis, dots, figure, line, rule
+from pages.figures.style import Figure, Trace, axis, dots, figure, line, rule
 
 
-def draws(table: pd.DataFrame, title: str = style.SHARPE_AXIS, *, height: int = 330) -> go.Figure:
+def draws(table: pd.DataFrame, title: str = style.SHARPE_AXIS, *, height: int = 330) -> Figure:
     """One row for each column of `table`, whose rows are draws. The first draw is the link's own."""
     rows, hover = np.arange(table.shape[1]), "%{x:.2f}<extra></extra>"
     traces = [
@@ -26,7 +25,7 @@ def draws(table: pd.DataFrame, title: str = style.SHARPE_AXIS, *, height: int = 
     return figure(traces, x=axis(title, showgrid=True), y=names, height=height, shapes=[rule(x=0)], showlegend=True)
 
 
-def profiles(table: pd.DataFrame, title: str) -> go.Figure:
+def profiles(table: pd.DataFrame, title: str) -> Figure:
     """Columns are (line, step). Draws the mean of each line across its steps, with its error."""
     traces = []
     for name, colour, dash in zip(
@@ -40,7 +39,7 @@ def profiles(table: pd.DataFrame, title: str) -> go.Figure:
     return figure(traces, x=across, y=down, height=320, shapes=[rule(y=0)])
 
 
-def growth(curves: Mapping[str, "pd.Series[float]"], *, height: int = 300, mark: float | None = None) -> go.Figure:
+def growth(curves: Mapping[str, "pd.Series[float]"], *, height: int = 300, mark: float | None = None) -> Figure:
     """Up to two series of returns, compounded. `mark` is the period of a break."""
     looks = (style.RESULT, "solid"), (style.CONTRAST, "dash")
     traces = [
@@ -51,7 +50,7 @@ def growth(curves: Mapping[str, "pd.Series[float]"], *, height: int = 300, mark:
     return figure(traces, x="Period", y="Growth of 1", height=height, shapes=shapes, showlegend=True)
 
 
-def daily(returns: "pd.Series[float]") -> go.Figure:
+def daily(returns: "pd.Series[float]") -> Figure:
     days = line(returns.index, returns, style.GREY, width=1, name="Its daily returns")
     return figure([days], x="Period", y=axis("Return", tickformat=".0%"), height=190, showlegend=True)
 

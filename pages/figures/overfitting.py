@@ -1,20 +1,19 @@
 """What CSCV found, and the deflated Sharpe."""
 
 import numpy as np
-import plotly.graph_objects as go
 
 from cv_engine import CSCVResult
 from cv_engine.checks import Floats
 from cv_engine.degradation import Dominance
 from cv_engine.sharpe import NORMAL, Deflation
 from pages.figures import style
-from pages.figures.style import Trace, axis, dots, figure, line, plain, rule
+from pages.figures.style import Figure, Trace, axis, dots, figure, line, plain, rule
 from pages.figures.thinning import spaced
 
 _SHARE = {"tickformat": ".0%"}
 
 
-def logit_cdf(result: CSCVResult, *, height: int = 340) -> go.Figure:
+def logit_cdf(result: CSCVResult, *, height: int = 340) -> Figure:
     """PBO is the height above the curve at 0; a step exactly there counts half."""
     m, pbo = result.n_strategies, result.pbo
     values, counts = np.unique(result.logits, return_counts=True)
@@ -38,7 +37,7 @@ def logit_cdf(result: CSCVResult, *, height: int = 340) -> go.Figure:
     return figure(traces, x=across, y=down, height=height, annotations=[note], shapes=[rule(x=0)])
 
 
-def rank_histogram(result: CSCVResult) -> go.Figure:
+def rank_histogram(result: CSCVResult) -> Figure:
     """Each bar holds the same number of whole ranks, but perhaps the last."""
     m = result.n_strategies
     edges = np.unique([*range(0, m, -(-m // 50)), m]) + 0.5
@@ -51,7 +50,7 @@ def rank_histogram(result: CSCVResult) -> go.Figure:
     return figure([bars, even], x="The winner's rank out of sample (1 = best)", y=axis("Share of splits", **_SHARE))
 
 
-def in_against_out(result: CSCVResult) -> go.Figure:
+def in_against_out(result: CSCVResult) -> Figure:
     shown = np.random.default_rng(0).permutation(result.n_splits)[:1500]
     inside, outside = result.in_sample_sharpe[shown], result.out_of_sample_sharpe[shown]
     ends = [inside.min(), inside.max()]
@@ -62,7 +61,7 @@ def in_against_out(result: CSCVResult) -> go.Figure:
     return figure(traces, x=f"In-sample {style.SHARPE_AXIS}", y="Out of sample", shapes=[rule(y=0)])
 
 
-def who_wins(result: CSCVResult) -> go.Figure:
+def who_wins(result: CSCVResult) -> Figure:
     shares = result.win_share.nlargest(12)
     shares, marker = shares[shares > 0], {"color": style.RESULT}
     bars = {"type": "bar", "orientation": "h", "x": shares.to_numpy(), "marker": marker, "hoverinfo": "x"}
@@ -70,7 +69,7 @@ def who_wins(result: CSCVResult) -> go.Figure:
     return figure([bars], x=axis("Share of splits won in sample", **_SHARE), y=names)
 
 
-def dominance(found: Dominance) -> go.Figure:
+def dominance(found: Dominance) -> Figure:
     curves = found.curves()
     traces = [
         line(curves.index, curves["winner"], style.RESULT, width=3, name="The in-sample winner"),
@@ -79,7 +78,7 @@ def dominance(found: Dominance) -> go.Figure:
     return figure(traces, x=f"Out-of-sample {style.SHARPE_AXIS}", y=axis("Share at or below", **_SHARE))
 
 
-def deflation(found: Deflation) -> go.Figure:
+def deflation(found: Deflation) -> Figure:
     trials = np.geomspace(1, max(1000, 10 * found.n_trials), 60)
     effective = found.effective_trials
     traces = [
@@ -99,7 +98,7 @@ def deflation(found: Deflation) -> go.Figure:
     return figure(traces, x=across, y=down, shapes=[rule(y=0.95, text="0.95")])
 
 
-def split_blocks(result: CSCVResult, split: int) -> go.Figure:
+def split_blocks(result: CSCVResult, split: int) -> Figure:
     inside = result.in_sample[split]
     traces = [
         {"type": "bar", "x": at, "y": np.full(len(at), tall), "width": 0.92, "marker": {"color": colour}, "name": name}
@@ -112,7 +111,7 @@ def split_blocks(result: CSCVResult, split: int) -> go.Figure:
     return figure(traces, x=axis("Block", tickformat="d"), y=axis("", visible=False), height=125, barmode="overlay")
 
 
-def split_outcome(result: CSCVResult, split: int) -> go.Figure:
+def split_outcome(result: CSCVResult, split: int) -> Figure:
     """Each strategy as a line from its in-sample Sharpe to its out-of-sample one."""
     both = result.split_sharpes(split).to_numpy()
     others = both[np.argsort(both[:, 1])[spaced(len(both), 200)]]
@@ -126,7 +125,7 @@ def split_outcome(result: CSCVResult, split: int) -> go.Figure:
     return figure(traces, x=across, y=style.SHARPE_AXIS, height=280)
 
 
-def degradation(differences: Floats) -> go.Figure:
+def degradation(differences: Floats) -> Figure:
     counts, edges = np.histogram(differences, 31)
     across = f"In-sample minus out-of-sample {style.SHARPE_AXIS}"
     return figure([_columns(edges, counts / len(differences))], x=across, y=axis("Share of splits", **_SHARE))

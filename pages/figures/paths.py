@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from cv_engine import Paths
 from cv_engine.checks import Floats
 from pages.analysis.paths import PathView
 from pages.figures import style
-from pages.figures.style import Trace, axis, band, clock, dots, figure, line, rule
+from pages.figures.style import Figure, Trace, axis, band, clock, dots, figure, line, rule
 from pages.figures.thinning import spaced, thin
 
 MAX_CURVES = 35
@@ -22,7 +21,7 @@ def curve(index: pd.Index, values: Floats, colour: str, **more: Any) -> Trace:
     return line(clock(index, kept), values[kept].astype(np.float32), colour, **more)
 
 
-def equity(view: PathView, *, height: int = 360) -> go.Figure:
+def equity(view: PathView, *, height: int = 360) -> Figure:
     """Walk-forward has no first group, so it sets out from where the median path stands."""
     paths, growth = view.paths, view.paths.equity()
     traces, index = _bundle(paths, growth), paths.returns.index
@@ -37,12 +36,12 @@ def equity(view: PathView, *, height: int = 360) -> go.Figure:
     )
 
 
-def drawdown(paths: Paths) -> go.Figure:
+def drawdown(paths: Paths) -> Figure:
     depth = axis("Below the previous peak", tickformat=".0%")
     return figure(_bundle(paths, paths.drawdown()), x=style.time_axis(paths.returns.index), y=depth, height=300)
 
 
-def history(returns: pd.DataFrame) -> go.Figure:
+def history(returns: pd.DataFrame) -> Figure:
     """The first few series, compounded."""
     looks = (style.RESULT, "solid"), (style.CONTRAST, "dash"), (style.GREY, "dot")
     traces = [
@@ -52,7 +51,7 @@ def history(returns: pd.DataFrame) -> go.Figure:
     return figure(traces, x=style.time_axis(returns.index), y="Growth of 1", height=320, showlegend=True)
 
 
-def sharpes(view: PathView, threshold: float) -> go.Figure:
+def sharpes(view: PathView, threshold: float) -> Figure:
     paths, (low, high) = view.paths, view.paths.sampling_interval()
     rows = ["95 % sampling interval", "Paths"]
     traces = [
@@ -75,12 +74,12 @@ def sharpes(view: PathView, threshold: float) -> go.Figure:
     return _strips(traces, rows, [rule(x=threshold)])
 
 
-def spreads(by_label: Mapping[str, Floats]) -> go.Figure:
+def spreads(by_label: Mapping[str, Floats]) -> Figure:
     """One row of path Sharpes for each label."""
     return _strips([_strip(values, row) for row, values in enumerate(by_label.values())], by_label, [rule(x=0)])
 
 
-def _strips(traces: list[Trace], labels: Iterable[str], shapes: list[Trace]) -> go.Figure:
+def _strips(traces: list[Trace], labels: Iterable[str], shapes: list[Trace]) -> Figure:
     names = list(labels)
     down = axis("", tickvals=list(range(len(names))), ticktext=names, range=[len(names) - 0.5, -0.5], zeroline=False)
     across = axis(style.SHARPE_AXIS, zeroline=False)

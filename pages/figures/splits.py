@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from cv_engine.checks import when
 from cv_engine.purging import Role, runs_in
 from pages.analysis.splits import Lane
 from pages.figures import style
-from pages.figures.style import Trace, axis, clock, figure
+from pages.figures.style import Figure, Trace, axis, clock, figure
 
 
 class _Look(NamedTuple):
@@ -45,7 +44,7 @@ def _runs(lane: Lane, name: str) -> list[tuple[int, int]]:
 
 def timeline(
     lanes: Sequence[Lane], periods: pd.Index, *, height: int = 330, unit: str = "Split", mark: float | None = None
-) -> go.Figure:
+) -> Figure:
     """`mark` is the period of a break."""
     traces, dated = [], isinstance(periods, pd.DatetimeIndex)
     for name in _LOOKS:
@@ -67,7 +66,7 @@ def timeline(
     return figure(traces, x=style.time_axis(periods), y=rows_axis, height=height, barmode="overlay", shapes=shapes)
 
 
-def close_up(lane: Lane, horizon: int, lookback: int, *, height: int = 400) -> go.Figure:
+def close_up(lane: Lane, horizon: int, lookback: int, *, height: int = 400) -> Figure:
     """Single rows on both sides of a test block: a thin feature window, then a thick label."""
     n_periods, blocks = lane.segments[-1].stop, runs_in(lane.segments, Role.TEST)
     start, _ = before = next((block for block in blocks if block[0] > 0), blocks[0])
@@ -123,7 +122,7 @@ def _telling_rows(lane: Lane, start: int, stop: int) -> list[tuple[int, str]]:
     return shown[:24]
 
 
-def path_map(cells: Sequence[tuple[int, int, int]], n_groups: int, lit: int | None) -> go.Figure:
+def path_map(cells: Sequence[tuple[int, int, int]], n_groups: int, lit: int | None) -> Figure:
     """Cells are (split, group, path)."""
     splits, groups, paths = np.array(cells).T
     colours = [_PATH_COLOURS[path % len(_PATH_COLOURS)] if lit in (None, path) else style.GREY_FAINT for path in paths]

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from cv_engine.checks import Floats
 
 Trace = dict[str, Any]
+Figure = dict[str, Any]
+"""A Plotly figure in its plain form. Building and validating Plotly's objects would cost more than the analysis."""
 
 TRAIN, TEST, PURGED, EMBARGOED, LEAKING = "#A8C8E0", "#0B76BC", "#EDBD1C", "#A06CD5", "#E04A12"
 """These five mean a row's role, and nothing else."""
@@ -20,8 +21,8 @@ SHARPE_AXIS = "Sharpe ratio (annualised)"
 CONFIG = {"displaylogo": False, "modeBarButtons": [["toImage", "zoom2d", "resetScale2d"]]}
 
 
-def figure(traces: list[Trace], *, x: str | Trace, y: str | Trace, height: int = 340, **layout: Any) -> go.Figure:
-    """Axes are a title, or `axis(...)`. Plotly's validation is skipped: it costs more than the analysis."""
+def figure(traces: list[Trace], *, x: str | Trace, y: str | Trace, height: int = 340, **layout: Any) -> Figure:
+    """Axes are a title, or `axis(...)`."""
     defaults: Trace = {
         "height": height,
         "template": {"layout": {}},
@@ -40,7 +41,7 @@ def figure(traces: list[Trace], *, x: str | Trace, y: str | Trace, height: int =
         "yaxis": axis(y) if isinstance(y, str) else y,
     }
     data = [{"type": "scatter", "showlegend": "name" in trace, **trace} for trace in traces]
-    return go.Figure({"data": data, "layout": defaults | layout}, _validate=False)
+    return {"data": data, "layout": defaults | layout}
 
 
 def axis(title: str, **options: Any) -> Trace:

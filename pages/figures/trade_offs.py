@@ -2,24 +2,24 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from cv_engine.trade_offs import BLOCK_GUIDES
 from pages.analysis.settings import MAPS
 from pages.figures import style
-from pages.figures.style import Trace, axis, band, dots, figure, line, rule
+from pages.figures.style import Figure, Trace, axis, band, dots, figure, line, rule
 
 _BLOCKS = "Blocks S (the k of some texts)"
 _GREENS = [[0, "#DDF3EB"], [0.5, "#3DB797"], [1, "#06604B"]]
 
 
-def block_lengths(choices: pd.DataFrame, periods_per_year: float, current: int, recommended: int) -> go.Figure:
+def block_lengths(choices: pd.DataFrame, periods_per_year: float, current: int, recommended: int) -> Figure:
     """The guides are in trading days, so they are scaled to the data's own frequency."""
     lengths = choices["block_length"]
     hover = [
-        f"S = {blocks}<br>{row.splits:,.0f} splits<br>{row.block_length:,.0f} periods a block"
-        f"<br>a block's Sharpe: ± {row.sharpe_error:.2f}"
-        for blocks, row in choices.iterrows()
+        f"S = {blocks}<br>{splits:,} splits<br>{length:,} periods a block<br>a block's Sharpe: ± {error:.2f}"
+        for blocks, splits, length, error in zip(
+            choices.index, choices["splits"], lengths, choices["sharpe_error"], strict=True
+        )
     ]
     traces = [line(choices.index, lengths, style.RESULT, hovertext=hover, hoverinfo="text") | {"mode": "lines+markers"}]
     traces += _marks(lengths, current, recommended)
@@ -31,11 +31,11 @@ def block_lengths(choices: pd.DataFrame, periods_per_year: float, current: int, 
     return figure(traces, x=_BLOCKS, y=down, shapes=[rule(y=y, text=text) for text, y in guides.items()])
 
 
-def pbo_by_blocks(sweep: pd.DataFrame) -> go.Figure:
+def pbo_by_blocks(sweep: pd.DataFrame) -> Figure:
     tested = sweep.dropna(subset="no_skill_low")
     hover = [
-        f"S = {blocks}<br>PBO {row.pbo:.2f}" + ("" if np.isnan(row.p_value) else f"<br>p = {row.p_value:.3f}")
-        for blocks, row in sweep.iterrows()
+        f"S = {blocks}<br>PBO {pbo:.2f}" + ("" if np.isnan(p) else f"<br>p = {p:.3f}")
+        for blocks, pbo, p in zip(sweep.index, sweep["pbo"], sweep["p_value"], strict=True)
     ]
     traces = [
         band(tested.index, tested["no_skill_low"], tested["no_skill_high"], style.GREY_FAINT, name="No skill, 5–95 %"),
@@ -46,7 +46,7 @@ def pbo_by_blocks(sweep: pd.DataFrame) -> go.Figure:
     return figure(traces, x=across, y=axis("PBO", range=[-0.03, 1.03]), height=300, shapes=[rule(y=0.5)])
 
 
-def group_map(choices: pd.DataFrame, quantity: str, n: int, k: int) -> go.Figure:
+def group_map(choices: pd.DataFrame, quantity: str, n: int, k: int) -> Figure:
     grid = choices.assign(value=choices[quantity].where(choices["possible"]))
     values = grid.pivot(index="k", columns="N", values="value")
     z, share = values.to_numpy(dtype=np.float64), quantity.endswith("share")
@@ -67,7 +67,7 @@ def group_map(choices: pd.DataFrame, quantity: str, n: int, k: int) -> go.Figure
     return figure([heat, here], x="Groups N", y=axis("Test groups k", showgrid=False), showlegend=True)
 
 
-def fits_against_paths(choices: pd.DataFrame, n: int, k: int) -> go.Figure:
+def fits_against_paths(choices: pd.DataFrame, n: int, k: int) -> Figure:
     possible = choices[choices["possible"]]
     own = possible[possible["N"] == n]
 

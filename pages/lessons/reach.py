@@ -50,9 +50,7 @@ def draw(s: Settings) -> None:
     if not leaking:
         verdict = f"Nothing leaks: it takes h + w = {HORIZON + LOOKBACK} rows after the block, and only h before it."
     else:
-        verdict = (
-            f"This rule leaves {count(leaking, 'training row')} whose label or features reach into the test labels."
-        )
+        verdict = f"This rule keeps {count(leaking, 'training row')} reaching into the test labels."
         if s.hidden:
             verdict += f" The feature really reads {LOOKBACK + s.hidden} days, but only w was declared."
     figure = splits.close_up(lane, HORIZON, LOOKBACK + s.hidden, height=390)

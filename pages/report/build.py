@@ -7,7 +7,6 @@ from typing import Any
 
 import orjson
 import pandas as pd
-import plotly.graph_objects as go
 
 import cv_engine as cv
 from cv_engine.trade_offs import block_choices
@@ -20,7 +19,7 @@ from pages.figures import overfitting as ranking_figures
 from pages.figures import paths as path_figures
 from pages.figures import splits as split_figures
 from pages.figures import trade_offs as trade_off_figures
-from pages.figures.style import CONFIG
+from pages.figures.style import CONFIG, Figure
 
 
 @dataclass
@@ -28,7 +27,7 @@ class Section:
     """`parts` are text, figures and tables. `problem` is why the section stops short."""
 
     title: str
-    parts: list[str | go.Figure | pd.DataFrame] = field(default_factory=list)
+    parts: list[str | Figure | pd.DataFrame] = field(default_factory=list)
     numbers: dict[str, Any] = field(default_factory=dict)
     problem: str | None = None
 
@@ -57,12 +56,13 @@ class Report:
         return orjson.dumps(found, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY).decode()
 
     def html(self) -> str:
-        import jinja2  # Only a report needs these two, so the dashboard starts without them.
+        import jinja2  # Only a report needs these, so the dashboard starts without them.
+        from plotly.io import to_json
         from plotly.offline import get_plotlyjs
 
         source = Path(__file__).with_name("template.html").read_text(encoding="utf-8")
         template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
-        return template.render(report=self, plotly=get_plotlyjs(), config=CONFIG)
+        return template.render(report=self, plotly=get_plotlyjs(), config=CONFIG, to_json=to_json)
 
 
 def _data(section: Section, study: Study) -> None:

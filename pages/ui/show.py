@@ -12,11 +12,21 @@ from cv_engine.execution import Progress
 from pages.analysis import sentences
 from pages.analysis.export import to_csv
 from pages.analysis.study import Study
-from pages.figures.style import CONFIG
+from pages.figures.style import CONFIG, Figure
 from pages.report.build import Report
 from pages.ui import state
 
 _PATIENCE = 0.4
+
+
+class _Unchecked(go.Figure):  # type: ignore[misc]
+    """Streamlit validates a plain figure, trace by trace, but takes a `Figure` at its word."""
+
+    def __init__(self, figure: Figure) -> None:
+        self._plain = figure
+
+    def to_dict(self) -> Figure:
+        return self._plain
 
 
 def title(question: str) -> None:
@@ -27,9 +37,9 @@ def title(question: str) -> None:
         st.info("Your file is not loaded, so this is built-in data. The Data page can load it.")
 
 
-def chart(figure: go.Figure, name: str, sentence: str | None = None) -> None:
+def chart(figure: Figure, name: str, sentence: str | None = None) -> None:
     """`name` is what a screen reader calls it."""
-    st.plotly_chart(figure, config=CONFIG, alt=name)
+    st.plotly_chart(_Unchecked(figure), height=figure["layout"]["height"], config=CONFIG, alt=name)
     if sentence:
         st.text(sentence)
 

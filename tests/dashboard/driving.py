@@ -27,7 +27,7 @@ def visit(page, app=None, **query):
 
 
 def checked(app):
-    assert not app.exception, app.exception[0].stack_trace + [app.exception[0].message]
+    assert not app.exception, [*app.exception[0].stack_trace, app.exception[0].message]
     return app
 
 
