@@ -14,6 +14,8 @@ from cv_engine.moments import Moments
 from cv_engine.periods import year_length
 
 NORMAL = NormalDist()
+_PIECE = 1 << 14
+"""Values worked on at a time, so that the temporaries stay in cache."""
 
 
 def sharpe_ratio(returns: ArrayLike, *, periods_per_year: float | None = None, risk_free: float = 0.0) -> float:
@@ -33,12 +35,16 @@ def column_sharpes(values: Floats, periods_per_year: float, risk_free: float = 0
 
 def skew_and_kurtosis(values: Floats) -> tuple[float, float]:
     """Sample skew and raw kurtosis of all the values; those of a normal if they never vary."""
-    apart = values.ravel("K") - values.mean()
-    squares = apart * apart
-    if np.ptp(values) == 0:
+    flat = values.ravel("K")
+    if flat.min() == flat.max():
         return 0.0, 3.0
-    variance = squares.mean()
-    return float((squares * apart).mean() / variance**1.5), float((squares * squares).mean() / variance**2)
+    mean, sums = flat.mean(), np.zeros(3)
+    for start in range(0, len(flat), _PIECE):
+        apart = flat[start : start + _PIECE] - mean
+        squares = apart * apart
+        sums += squares.sum(), np.einsum("i,i", squares, apart), np.einsum("i,i", squares, squares)
+    variance, third, fourth = sums / len(flat)
+    return float(third / variance**1.5), float(fourth / variance**2)
 
 
 def sharpe_standard_error(

@@ -51,7 +51,7 @@ def block_sweep(
     *,
     tested: Container[int] | None = None,
     n_draws: int = 499,
-    max_splits: int | None = None,
+    sampled_splits: int = 2000,
     metric: Metric = "sharpe",
     periods_per_year: float | None = None,
     risk_free: float = 0.0,
@@ -60,7 +60,8 @@ def block_sweep(
 ) -> pd.DataFrame:
     """PBO, its no-skill range and its p-value (NaN where withheld) for each number of blocks.
 
-    The test costs many times what PBO does, so `tested` can limit it to some of the `blocks`.
+    Above 16 blocks, PBO comes from a seeded sample of the splits. The test costs many times what PBO does,
+    so `tested` can limit it to some of the `blocks`.
     """
     frame, counts, rows = returns_frame(returns), list(blocks), []
     options: dict[str, Any] = {
@@ -70,7 +71,7 @@ def block_sweep(
         "rng": rng,
     }
     for n in counts:
-        result = cscv(frame, n, max_splits=max_splits, **options)
+        result = cscv(frame, n, max_splits=None if n <= 16 else sampled_splits, **options)
         test = pbo_test(frame, n, n_draws=n_draws, **options) if tested is None or n in tested else None
         rows.append((result.pbo, result.sampling_error, *((*test.band, test.p_value) if test else [np.nan] * 3)))
         if progress:

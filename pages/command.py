@@ -9,10 +9,14 @@ import threading
 import time
 import webbrowser
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import cv_engine as cv
 from pages.analysis.datasets import Upload
+from pages.analysis.paths import PathView
+from pages.analysis.rungs import first_and_last
+from pages.analysis.study import Study
 
 LOOPBACK, FIRST_PORT = "127.0.0.1", 8501
 _EVERY_ADDRESS = {"0.0.0.0": LOOPBACK, "::": "::1"}
@@ -68,9 +72,8 @@ def _serve(given: argparse.Namespace) -> None:
         options.append("--server.allowedHosts=*")
         shown = " and " + given.file.name if given.file else ""
         print(f"Anyone who can reach port {port} of this machine can use the dashboard{shown}.", file=sys.stderr)
-    if not given.no_browser:
-        threading.Thread(target=_open_browser, args=(own, port, page), daemon=True).start()
-    gc.freeze()  # Else each full collection walks every imported module again, and all users wait for it.
+    url = None if given.no_browser else f"http://{f'[{own}]' if ':' in own else own}:{port}/{page}"
+    threading.Thread(target=_once_listening, args=(own, port, url), daemon=True).start()
     cli.main(["run", str(Path(__file__).parents[1] / "app.py"), *options], prog_name="streamlit")
 
 
@@ -88,12 +91,14 @@ def _free_port(host: str, wanted: int | None) -> int:
     raise ValueError(f"Port {port} is in use. Give --port another number, or leave it out to take a free one.")
 
 
-def _open_browser(host: str, port: int, page: str) -> None:
-    for _ in range(600):
-        try:
-            socket.create_connection((host, port), timeout=1).close()
-        except OSError:
-            time.sleep(0.05)
-        else:
-            webbrowser.open(f"http://{f'[{host}]' if ':' in host else host}:{port}/{page}")
-            return
+def _once_listening(host: str, port: int, url: str | None) -> None:
+    """Open the browser, and prepare the first page while the browser loads its scripts."""
+    while True:
+        with suppress(OSError), socket.create_connection((host, port), timeout=1):
+            break
+        time.sleep(0.05)
+    if url:
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    first_and_last(0)
+    PathView.of(Study.of({}))
+    gc.freeze()  # Else each full collection walks every imported module again, and all users wait for it.

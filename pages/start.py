@@ -5,8 +5,8 @@ from cv_engine.experiments import ladder
 from cv_engine.trade_offs import block_choices
 from pages.analysis import sentences
 from pages.analysis.paths import PathView
+from pages.analysis.rungs import first_and_last
 from pages.figures import lessons, paths, trade_offs
-from pages.lessons.shuffling import first_and_last
 from pages.ui import show, state
 
 study = state.study("start")

@@ -9,6 +9,8 @@ import cachetools
 import numpy as np
 import pandas as pd
 
+from pages.analysis.turns import Turns
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -32,10 +34,11 @@ def _size(value: object) -> int:
 
 _results: cachetools.TTLCache[Hashable, Any] = cachetools.TTLCache(MAX_BYTES, 60 * _MINUTES, getsizeof=_size)
 _pending = threading.Condition()
+_turns = Turns()
 
 
 def cached(function: Callable[P, R]) -> Callable[P, R]:
-    """Callers that want the same result wait for one computation; others are not held up.
+    """Callers that want the same result wait for one computation.
 
     An argument with a `key` counts as that key, and `progress=` does not count. Results must not be changed.
     """
@@ -43,4 +46,4 @@ def cached(function: Callable[P, R]) -> Callable[P, R]:
     def key(*args: Any, progress: object = None, **options: Any) -> Hashable:
         return function, *(getattr(argument, "key", argument) for argument in args), *sorted(options.items())
 
-    return cachetools.cached(_results, key, condition=_pending)(function)
+    return cachetools.cached(_results, key, condition=_pending)(_turns.take()(function))

@@ -14,8 +14,6 @@ from cv_engine.trade_offs import block_choices
 from pages.analysis.cache import cached
 from pages.analysis.study import Study, Variants
 
-SWEEP_SPLITS = 12_870
-"""The sweep scores every split up to S = 16, and a sample of this size above."""
 _WIDE = 500
 
 
@@ -96,6 +94,6 @@ def _deflation(variants: Variants, first_only: bool, trials: int | None) -> Defl
 def _sweep(variants: Variants, metric: str, seed: int, *, progress: Progress | None) -> pd.DataFrame:
     returns, rates = variants.returns, variants.rates
     blocks, tested = sweep_blocks(*returns.shape)
-    options = {"tested": tested, "max_splits": SWEEP_SPLITS, "metric": metric, "rng": seed, **rates}
+    options = {"tested": tested, "metric": metric, "rng": seed, **rates}
     found = cv.block_sweep(returns, blocks, progress=progress, **options)
     return block_choices(len(returns), rates["periods_per_year"]).join(found, how="inner")

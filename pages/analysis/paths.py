@@ -19,7 +19,7 @@ MODELS: dict[str, Model] = {"ridge": cv.Ridge(), "neighbors": cv.NearestNeighbor
 MAX_NEIGHBOR_ROWS = 100_000
 MAX_PATHS = 200
 _PATH_CELLS = 4_000_000
-_FITTED_ROWS = {"ridge": 3_000_000, "neighbors": 500_000}
+_FITTED_ROWS = {"ridge": 2_000_000, "neighbors": 500_000}
 _SELECTIONS, _LEAST_FITS, _MOST_FITS = 1500, 28, 1000
 
 

@@ -1,7 +1,7 @@
 """Python that gives a page's numbers."""
 
 from cv_engine.splitters import Splitter
-from pages.analysis.overfitting import SWEEP_SPLITS, can_rank, deflation, sweep_blocks
+from pages.analysis.overfitting import can_rank, deflation, sweep_blocks
 from pages.analysis.paths import MODELS, PathView
 from pages.analysis.splits import SplitView
 from pages.analysis.study import Study
@@ -42,7 +42,7 @@ def trade_offs(study: Study) -> str:
         f"print(groups, cv.recommend_blocks({study.n_ranked}, {study.data.periods_per_year}))",
     ]
     if can_rank(study):
-        options = f"max_splits={SWEEP_SPLITS}, metric={s.metric!r}, rng={s.seed}, {_rates(study)}"
+        options = f"metric={s.metric!r}, rng={s.seed}, {_rates(study)}"
         blocks, tested = sweep_blocks(*study.variants.returns.shape)
         lines += [
             *_variants(study),

@@ -53,8 +53,8 @@ def timeline(
         rows, starts, stops = np.array(found).T
         hover = [f"{unit} {row}: {name.lower()}<br>rows {a:,}–{b - 1:,} ({b - a:,})" for row, a, b in found]
         if dated:
-            firsts, lasts = periods[starts].astype(str).tolist(), periods[stops - 1].astype(str).tolist()
-            hover = [f"{text}<br>{when(a)} to {when(b)}" for text, a, b in zip(hover, firsts, lasts, strict=True)]
+            spans = np.datetime_as_string(periods.to_numpy()[np.stack([starts, stops - 1])], "s").T.tolist()
+            hover = [f"{text}<br>{_day(a)} to {_day(b)}" for text, (a, b) in zip(hover, spans, strict=True)]
         ends = clock(periods, starts), clock(periods, stops)
         traces.append(_bars(name, rows.tolist(), *ends, hovertext=hover, hoverinfo="text"))
         if name == "Test":  # Drawn last and outlined, so that a single test row shows between leaking ones.
@@ -64,6 +64,10 @@ def timeline(
     rows_axis["dtick"] = 1 if len(lanes) <= 15 and height > 250 else 1 + len(lanes) // 9
     shapes = [] if mark is None else [style.rule(x=mark, text="the break", dash="dash") | {"layer": "above"}]
     return figure(traces, x=style.time_axis(periods), y=rows_axis, height=height, barmode="overlay", shapes=shapes)
+
+
+def _day(stamp: str) -> str:
+    return when(stamp.replace("T", " "))
 
 
 def close_up(lane: Lane, horizon: int, lookback: int, *, height: int = 400) -> Figure:

@@ -47,14 +47,14 @@ def pbo_by_blocks(sweep: pd.DataFrame) -> Figure:
 
 
 def group_map(choices: pd.DataFrame, quantity: str, n: int, k: int) -> Figure:
-    grid = choices.assign(value=choices[quantity].where(choices["possible"]))
-    values = grid.pivot(index="k", columns="N", values="value")
-    z, share = values.to_numpy(dtype=np.float64), quantity.endswith("share")
+    ks, ns, values, possible = (choices[name].to_numpy() for name in ("k", "N", quantity, "possible"))
+    z, share = np.full((ks.max(), ks.max()), np.nan), quantity.endswith("share")
+    z[ks - 1, ns - 2] = np.where(possible, values, np.nan)
     ticks = {"tickvals": [0, 2, 4, 6], "ticktext": ["1", "100", "10k", "1M"]}
     heat = {
         "type": "heatmap",
-        "x": values.columns.tolist(),
-        "y": values.index.tolist(),
+        "x0": 2,
+        "y0": 1,
         "z": z if share else np.log10(z),
         "customdata": z,
         "colorscale": _GREENS,

@@ -62,8 +62,8 @@ def draw(s: Settings) -> None:
         show.chart(
             lessons.draws(table, "Sharpe gained over the full embargo (annualised)", height=210),
             "What a short embargo gains",
-            f"On noise, ridge with a {embargo.LOOKBACK}-day feature gains {mean(table.iloc[:, 0])} in Sharpe from having "
-            "no embargo at all. Beside overlapping labels this leak is small, and a single draw is mostly noise.",
+            f"On noise, ridge with a {embargo.LOOKBACK}-day feature gains {mean(table.iloc[:, 0])} in Sharpe from "
+            "having no embargo at all. Beside overlapping labels this leak is small, and one draw is mostly noise.",
         )
 
     st.subheader("How much does a missing embargo flatter?", anchor=False)

@@ -5,7 +5,7 @@ import streamlit as st
 
 from cv_engine.experiments import ladder
 from cv_engine.purging import Role, runs_in
-from pages.analysis.cache import cached
+from pages.analysis.rungs import climb, sharpes
 from pages.analysis.sentences import number, percent
 from pages.analysis.settings import Settings
 from pages.analysis.splits import Lane
@@ -29,19 +29,6 @@ _WHY = {
     "Shuffled, purged, embargoed": "Purging shuffled folds closes the leak, but every test day now knocks out the 100 "
     "days around it. With the usual five folds, {left} of the rows are left to train on.",
 }
-
-
-@cached
-def _rung(seed: int, name: str, edge: bool) -> ladder.Rung:
-    return ladder.climb(name, seed, edge=edge)
-
-
-def first_and_last(seed: int) -> dict[str, ladder.Rung]:
-    return {name: _rung(seed, name, False) for name in ("Shuffled folds", "Purged and embargoed")}
-
-
-def sharpes(seed: int, edge: bool) -> dict[str, float]:
-    return {name: _rung(seed, name, edge).sharpe for name in ladder.RUNGS}
 
 
 def sidebar(s: Settings) -> None:
@@ -86,7 +73,7 @@ def draw(s: Settings) -> None:
 
 
 def _close_look(name: str, s: Settings) -> None:
-    rung, folds = _rung(s.seed, name, s.plant), ladder.folds(name, s.seed)
+    rung, folds = climb(s.seed, name, s.plant), ladder.folds(name, s.seed)
     first = ladder.N_FOLDS - len(folds)
     lanes = [Lane.of(first + n, segments, ladder.HORIZON, ladder.LOOKBACK) for n, segments in enumerate(folds)]
     train = _rows([runs_in(segments, Role.TRAIN) for segments in folds])
