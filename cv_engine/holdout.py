@@ -34,8 +34,6 @@ def trade_holdout(
     positions = np.zeros(len(whole))
     fit = Fit("the holdout", model, [(0, len(seen))], [(len(seen), len(whole))])
     positions[len(seen) :] = run_fit(sample, fit).positions
-    ledger = Ledger(
-        sample.timeline, np.zeros(len(whole), dtype=np.intp), whole.to_numpy(np.float64), horizon, len(seen)
-    )
+    ledger = Ledger(sample.timeline, np.zeros(len(whole), dtype=np.intp), np.asarray(whole), horizon, len(seen))
     gross, turnover = ledger.book(positions)
     return pd.Series(gross - cost_bps / 1e4 * turnover, ledger.times)

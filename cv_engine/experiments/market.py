@@ -58,5 +58,5 @@ class Market:
     def trade(self, predictions: Floats) -> "pd.Series[float]":
         """The returns of trading each prediction's sign, from the first tested row on."""
         one_asset, first = np.zeros(len(predictions), dtype=np.intp), int(np.isnan(predictions).argmin())
-        ledger = Ledger(Timeline.of(self.returns), one_asset, self.returns.to_numpy(np.float64), self.horizon, first)
+        ledger = Ledger(Timeline.of(self.returns), one_asset, np.asarray(self.returns), self.horizon, first)
         return pd.Series(ledger.book(np.sign(predictions))[0], ledger.times)

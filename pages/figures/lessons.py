@@ -43,7 +43,7 @@ def growth(curves: Mapping[str, "pd.Series[float]"], *, height: int = 300, mark:
     """Up to two series of returns, compounded. `mark` is the period of a break."""
     looks = (style.RESULT, "solid"), (style.CONTRAST, "dash")
     traces = [
-        curve(returns.index, np.cumprod(1 + returns.to_numpy(np.float64)), colour, dash=dash, name=name)
+        curve(returns.index, np.asarray((1 + returns).cumprod()), colour, dash=dash, name=name)
         for (name, returns), (colour, dash) in zip(curves.items(), looks, strict=False)
     ]
     shapes = [rule(y=1)] + ([] if mark is None else [rule(x=mark, text="the break", dash="dash")])

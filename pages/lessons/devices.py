@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -48,9 +47,9 @@ class Draws:
         n: int = DRAWS,
         **options: Hashable,
     ) -> None:
-        self._run, self._seed = partial(_one_draw, experiment, **options), seed
+        self._run: Callable[[int], Mapping[Any, float]] = lambda n: _one_draw(experiment, seed + n, **options)
         self._draw, self._n, self._place = draw, n, st.empty()
-        self._rows = [self._run(seed)]
+        self._rows = [self._run(0)]
         self._show()
 
     def finish(self) -> pd.DataFrame:
@@ -60,7 +59,7 @@ class Draws:
             if time.monotonic() > due and done > 1:
                 self._show()
                 due = time.monotonic() + _REDRAW_SECONDS
-            self._rows.append(self._run(self._seed + done))
+            self._rows.append(self._run(done))
         return self._show()
 
     def _show(self) -> pd.DataFrame:
