@@ -55,6 +55,11 @@ class Paths:
     def coincide(self) -> bool:
         return self.n_paths > 1 and bool((self._values == self._values[:, :1]).all())
 
+    @property
+    def median_path(self) -> int:
+        """By Sharpe; the lower of two."""
+        return int(np.argsort(np.nan_to_num(self.sharpe), kind="stable")[(self.n_paths - 1) // 2])
+
     def equity(self) -> Floats:
         """The growth of 1 along each path. A path that loses everything stays at 0."""
         growth = np.maximum(1 + self._values, 0)

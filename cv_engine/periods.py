@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine.checks import Ints, as_times, holds_times, real_number, time_level, whole_number
+from cv_engine.checks import Ints, as_times, holds_times, quote, real_number, time_level, whole_number
 
 Runs = Sequence[tuple[int, int]]
 """Stretches of periods as (start, stop), stop excluded."""
@@ -39,6 +39,8 @@ class Timeline:
             return cls._from_codes(index.codes[level], index.levels[level])
         if isinstance(index, pd.Index) and holds_times(index):
             return cls._from_codes(*_factorize(index))
+        if isinstance(X, pd.DataFrame):
+            _refuse_dates_in_a_column(X)
         return cls(pd.RangeIndex(n_rows), np.arange(n_rows))
 
     @classmethod
@@ -122,6 +124,9 @@ def infer_periods_per_year(index: pd.Index) -> float:
     for periods in (365, 52, 12, 4, 1):
         if abs(usual * periods / 365.25 - 1) < 0.1 and abs(mean * periods / 365.25 - 1) < 0.05:
             return float(periods)
+    nights = int((gaps > max(3 * usual, 0.25)).sum())
+    if nights and gaps.sum() < 5 and gaps.max() < 1:  # Some trading days with no weekend, which a year would have.
+        return float(index.normalize().value_counts().max()) * UNDATED_PERIODS_PER_YEAR
     return 365.25 / mean
 
 
@@ -130,6 +135,17 @@ def year_length(periods_per_year: float | None, index: pd.Index) -> float:
     if periods_per_year is None:
         return infer_periods_per_year(index)
     return real_number("periods_per_year", periods_per_year, above=0)
+
+
+def _refuse_dates_in_a_column(table: pd.DataFrame) -> None:
+    """Counting a panel's rows as periods would purge a fraction of what it should."""
+    for place in np.flatnonzero([dtype.kind not in "biufc" for dtype in table.dtypes]):
+        column = table.iloc[:, place]
+        if holds_times(pd.Index(column.head(100).dropna())) and not column.is_unique:
+            raise ValueError(
+                f"Column {quote(column.name)} holds dates that repeat, as a panel's do. Pass it as groups=, or put it "
+                "in the index, so that the gaps count dates and not rows."
+            )
 
 
 def _length(table: Any) -> int:

@@ -41,7 +41,7 @@ def block_choices(n_periods: int, periods_per_year: float) -> pd.DataFrame:
 
 def recommend_blocks(n_periods: int, periods_per_year: float) -> int:
     """The largest even S up to 16 whose blocks hold about half a year (120 of 252 days), and at least 4."""
-    least = max(MIN_BLOCK_LENGTH, periods_per_year * BLOCK_GUIDES["reasonable"] / 252)
+    least = _half_year(periods_per_year)
     return next((blocks for blocks in range(16, 4, -2) if n_periods // blocks >= least), 4)
 
 
@@ -94,3 +94,22 @@ def group_choices(
             shares = counts.train / n_periods, (counts.purged + counts.embargoed) / n_periods
             rows.append((n, k, comb(n - 1, k - 1), comb(n, k), *shares, counts.least_train > 0))
     return pd.DataFrame(rows, columns=["N", "k", "paths", "fits", "training_share", "lost_share", "possible"])
+
+
+def recommend_groups(choices: pd.DataFrame, n_periods: int, periods_per_year: float) -> tuple[int, int] | None:
+    """From `group_choices`, the N and k with the most paths, within 100 fits, that train on two thirds of the periods.
+
+    N stays at or below 6, or else leaves groups of about half a year. None if no choice trains on enough.
+    """
+    most = max(6, n_periods / _half_year(periods_per_year))
+    good = choices[
+        choices["possible"] & (choices["N"] <= most) & (choices["fits"] <= 100) & (choices["training_share"] >= 2 / 3)
+    ]
+    if good.empty:
+        return None
+    best = good.iloc[int(np.argmax(good["paths"]))]
+    return int(best["N"]), int(best["k"])
+
+
+def _half_year(periods_per_year: float) -> float:
+    return max(MIN_BLOCK_LENGTH, periods_per_year * BLOCK_GUIDES["reasonable"] / 252)

@@ -6,6 +6,7 @@ import streamlit as st
 import cv_engine as cv
 from cv_engine.checks import quote
 from cv_engine.reading import MAX_BYTES
+from cv_engine.reading.shapes import KINDS
 from pages.analysis import sentences, tables
 from pages.analysis.datasets import ASSETS, Upload
 from pages.analysis.paths import score_holdout
@@ -15,7 +16,7 @@ from pages.ui import controls, show, state
 
 AUTOMATIC = "Work it out"
 CORRECTIONS: dict[str, tuple[str, dict[Any, str]]] = {
-    "kind": ("The values are", {"prices": "Prices", "returns": "Returns", "cumulative": "Cumulative returns"}),
+    "kind": ("The values are", {kind: label for label, kind in KINDS.items()}),
     "percent": ("Returns are in", {True: "Percent", False: "Fractions"}),
     "date_order": ("Dates are", {"dmy": "Day first", "mdy": "Month first"}),
     "decimal": ("The decimal mark is", {".": "A point", ",": "A comma"}),
@@ -53,18 +54,15 @@ def corrections(upload: Upload, table: cv.Table | None) -> None:
 
 
 def ask(upload: Upload, question: cv.Ambiguity) -> None:
+    """Nothing is preselected: the right answer is what the file does not say."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        answer = st.selectbox("Your choice", list(question.choices), width=420)
-        st.button(
-            "Read it this way",
-            type="primary",
-            on_click=reread,
-            args=(upload, question.option, question.choices[answer]),
-        )
+        answer = st.selectbox("Your choice", list(question.choices), index=None, width=420)
+        choice = upload, question.option, question.choices.get(answer or "")
+        st.button("Read it this way", type="primary", on_click=reread, args=choice, disabled=answer is None)
 
 
 def holdout(study: Study) -> None:
-    s, seen = study.settings, st.session_state.setdefault("holdouts_seen", {})
+    s, seen = study.settings, state.holdouts_seen()
     on = st.toggle("Set aside the last dates", bool(s.holdout), help="No page sees them. 20 % is a good start.")
     if on != bool(s.holdout):
         state.choose(holdout=20 if on else 0)
@@ -93,7 +91,7 @@ with st.sidebar:
 st.title("What data is this, and how was it read?", anchor=False)
 st.file_uploader(
     "Prices, equity curves, a column of returns for each variant, or `split, date, return`. "
-    "CSV, text, Excel or Parquet. It stays in memory, for this browser tab only.",
+    f"CSV, text, Excel or Parquet, up to {MAX_BYTES // 10**6} MB. It stays in memory, for this browser tab only.",
     key="upload",
     on_change=take_upload,
     max_upload_size=MAX_BYTES // 10**6,

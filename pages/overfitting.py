@@ -41,11 +41,11 @@ if differences is not None:
     show.figures(
         {
             "Sharpe": (sentences.number(deflation.sharpe), "Annualised, over the whole history."),
-            "Probabilistic Sharpe": (
+            "Probabilistic Sharpe (0–1)": (
                 sentences.number(deflation.psr),
                 "The confidence that the true Sharpe is above 0.",
             ),
-            "Deflated Sharpe": deflated,
+            "Deflated Sharpe (0–1)": deflated,
         }
     )
     show.chart(figures.degradation(differences), "Degradation", sentences.one_strategy(study, differences.std()))
@@ -56,12 +56,14 @@ elif ranking is not None:
         {
             "PBO": (sentences.number(result.pbo), "The probability of backtest overfitting: see How it works."),
             "No skill would give": (" to ".join(map(sentences.number, ranking.test.band)), "PBO's 5–95 % range."),
-            "Winner's Sharpe": (sentences.number(summary["out_of_sample_sharpe"]), "Out of sample, annualised."),
+            "Winner out of sample": (sentences.number(summary["out_of_sample_sharpe"]), "Its mean annualised Sharpe."),
             "Probability of loss": (sentences.percent(result.probability_of_loss), "The winner's, out of sample."),
-            "Deflated Sharpe": deflated,
+            "Deflated Sharpe (0–1)": deflated,
         }
     )
     show.chart(figures.logit_cdf(result, height=370), "CDF of the logit rank", sentences.pbo(ranking))
+    for caveat in overfitting.caveats(study):
+        show.problem(caveat)
     show.fold("What PBO cannot see", lambda: st.markdown("\n".join(f"- {line}" for line in sentences.PBO_BLIND_SPOTS)))
 
     labels = "Ranks", "In against out of sample", "Who wins", "Dominance", "Deflated Sharpe", "One split, step by step"

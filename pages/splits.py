@@ -41,6 +41,8 @@ with st.sidebar:
         controls.data(study)
 
 show.title("Which rows does each split train on?")
+if study.data.paths and s.T is None:
+    st.info("These are the splits that the settings would give on your dates. Your results' own purging is not known.")
 with show.explaining(stop=True):
     view = SplitView.of(s, study.periods if s.T is None else pd.RangeIndex(s.T))
 splitter, counts, periods = view.plan.cv, view.counts, view.periods

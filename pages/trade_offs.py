@@ -1,7 +1,7 @@
 import streamlit as st
 
 import cv_engine as cv
-from cv_engine.trade_offs import block_choices
+from cv_engine.trade_offs import block_choices, recommend_groups
 from pages.analysis import overfitting, sentences, snippets, tables
 from pages.analysis.paths import sharpe_by_k
 from pages.analysis.splits import group_choices
@@ -16,7 +16,8 @@ hardly depends on $S$. When an edge comes and goes, short blocks put the same ep
 falls though nothing lasts. The guides are 60, 120 and 250 trading days.
 
 **Groups, for paths.** $N$ groups with $k$ tested need $\binom{N}{k}$ fits and give $\binom{N-1}{k-1}$ paths. Each fit
-sees at most $1-k/N$ of the rows, less up to $2h+w$ for each test block. In a blank cell some split cannot train.
+sees at most $1-k/N$ of the rows, less up to $2h+w$ for each test block. More groups buy paths
+with fits, and more test groups buy them with training data.
 """
 
 study = state.study("trade_offs")
@@ -39,7 +40,9 @@ with left:
     show.chart(figure, "Block length for each S", sentences.blocks(blocks, recommended))
 with right:
     st.subheader("Groups N and k, for paths", anchor=False)
-    show.chart(figures.group_map(groups, s.map, s.N, s.k), "Map over N and k", sentences.groups(groups, s.N, s.k))
+    advised = recommend_groups(groups, len(study.periods), year)
+    sentence = f"{sentences.groups(groups, s.N, s.k)} {sentences.groups_advice(groups, advised)}"
+    show.chart(figures.group_map(groups, s.map, s.N, s.k, advised), "Map over N and k", sentence)
     controls.select("map", s)
 
 for tab in show.tabs("compare", "PBO for each S", "Table of blocks", "Fits against paths", "Sharpe for each k"):

@@ -55,11 +55,16 @@ def to_returns(
     elif kind == "returns" and list(groups) == [Shape.GROWTH] and not percent:
         what, percent, returns = "returns written as 1 + r", False, values - 1
     else:
-        percent = _to_fractions(series, profiles, peers, kind == "cumulative", percent, periods_per_year)
-        what = f"{'cumulative ' if kind == 'cumulative' else ''}returns, {'in percent' if percent else 'in fractions'}"
-        returns = _from_cumulative(series) if kind == "cumulative" else _from_returns(series, notes)
+        percent = _to_fractions(series, profiles, peers, kind != "returns", percent, periods_per_year)
+        what = f"{'' if kind == 'returns' else kind + ' '}returns, {'in percent' if percent else 'in fractions'}"
+        if kind == "returns":
+            returns = _from_returns(series, notes)
+            if next(iter(groups)) in (Shape.CUMULATIVE, Shape.PRICES):
+                notes.append("These values build on each other, which each period's returns do not. Check the kind.")
+        else:
+            returns = _from_cumulative(series) if kind == "cumulative" else _from_sums(series.values)
     notes.insert(0, f"Read as {what}: {quote_some(used)}.")
-    are_curves = kind == "cumulative" or (kind == "prices" and not closes and _start_alike(values))
+    are_curves = kind in ("cumulative", "summed") or (kind == "prices" and not closes and _start_alike(values))
     frame = _frame(returns, series, kind, notes)
     return Converted(frame, "returns" if kind == "returns" else "prices", bool(percent), are_curves)
 
@@ -133,6 +138,12 @@ def _from_cumulative(series: Series) -> Floats:
             "Check the unit, or give the account's value."
         )
     return _changes(1 + series.values)
+
+
+def _from_sums(totals: Floats) -> Floats:
+    """The change since the last total there was."""
+    changes = pd.DataFrame(totals.T).ffill().diff().to_numpy().T
+    return np.where(np.isnan(totals), np.nan, changes)
 
 
 def _from_returns(series: Series, notes: list[str]) -> Floats:

@@ -10,7 +10,12 @@ from cv_engine.checks import Floats, quote, quote_some
 from cv_engine.reading.ambiguity import Ambiguity
 from cv_engine.reading.vocabulary import SAYS_CUMULATIVE, SAYS_RETURNS
 
-KINDS = {"Prices or equity": "prices", "Returns of each period": "returns", "Cumulative returns": "cumulative"}
+KINDS = {
+    "Prices or equity": "prices",
+    "Returns of each period": "returns",
+    "Cumulative returns, summed": "summed",
+    "Cumulative returns, compounded": "cumulative",
+}
 
 _FRACTIONS_UP_TO, _PERCENT_FROM, _PERCENT_UP_TO = 1.1, 3.5, 130.0
 """Yearly volatility if the values were fractions. Between the first two, 200 % and 2 % are both believable."""
@@ -115,7 +120,7 @@ def infer_kind(groups: dict[Shape, list[int]], names: list[str], negative_price:
     offered = list(KINDS.values())
     if negative_price:
         finding = f"{negative_price}, and a negative price has no return. Export prices adjusted by ratio, or none"
-        raise Ambiguity(f"{finding}; if these are not prices, choose what they are.", "kind", _kinds(offered[1:]))
+        raise Ambiguity(f"{finding}; if these are not prices, choose what they are.", "kind", _kinds(offered[:0:-1]))
     if len(groups) > 1:
         finding = "; ".join(f"{quote(names[some[0]])} looks like {shape.value}" for shape, some in groups.items())
     elif shape in (Shape.PRICES, Shape.RETURNS):

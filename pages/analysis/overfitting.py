@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 import cv_engine as cv
-from cv_engine.checks import Floats
+from cv_engine.checks import Floats, quote
 from cv_engine.degradation import Dominance
 from cv_engine.execution import Progress
 from cv_engine.sharpe import Deflation
@@ -15,6 +15,7 @@ from pages.analysis.cache import cached
 from pages.analysis.study import Study, Variants
 
 _WIDE = 500
+_WARM_UP = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,7 @@ class Ranking:
 
 
 def can_rank(study: Study) -> bool:
-    return study.data.paths is None and deflation(study).n_columns > 1
+    return deflation(study).n_columns > 1
 
 
 def ranking(study: Study) -> Ranking:
@@ -37,8 +38,24 @@ def dominance(study: Study) -> Dominance:
 
 
 def deflation(study: Study) -> Deflation:
-    """Results made elsewhere are paths of one strategy, not variants, so the first stands for them."""
-    return _deflation(study.variants, study.data.paths is not None, study.settings.trials)
+    return _deflation(study.variants, study.settings.trials)
+
+
+def caveats(study: Study) -> list[str]:
+    """Signs that uploaded columns are not like-for-like strategies."""
+    if study.has_positions or not can_rank(study):
+        return []
+    returns, best, found = study.variants.returns, deflation(study).best, []
+    values = returns.to_numpy()
+    waiting = values[:, ~values[:_WARM_UP].any(axis=0)] != 0
+    if len(starts := waiting.argmax(axis=0)[waiting.any(axis=0)]):
+        found.append(
+            f"{len(starts):,} of the variants open with a run of zeros, up to {starts.max():,} periods long, and these "
+            "count as returns. If they are a warm-up, cut those rows or leave the cells empty: it can change PBO."
+        )
+    if (returns[best] > 0).mean() > 0.9:
+        found.append(f"{quote(best)} almost never loses. If it is a cash rate, leave it out of the columns.")
+    return found
 
 
 def degradation(study: Study) -> Floats:
@@ -84,8 +101,8 @@ def _dominance(variants: Variants, n_blocks: int, metric: str, seed: int) -> Dom
 
 
 @cached
-def _deflation(variants: Variants, first_only: bool, trials: int | None) -> Deflation:
-    returns = variants.returns.iloc[:, :1] if first_only else variants.returns
+def _deflation(variants: Variants, trials: int | None) -> Deflation:
+    returns = variants.returns
     found = cv.deflate_best(returns, **variants.rates)
     return found if (trials or 0) <= found.n_columns else cv.deflate_best(returns, n_trials=trials, **variants.rates)
 

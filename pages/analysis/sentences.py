@@ -43,10 +43,10 @@ def count(n: int, noun: str) -> str:
 def data(study: Study) -> str:
     periods, found = study.periods, study.data
     dated = isinstance(periods, pd.DatetimeIndex) and len(periods)
-    span = f" from {when(periods[0])} to {when(periods[-1])}" if dated else ""
+    notes = () if study.has_positions else found.window.notes
+    span = f" from {when(periods[0])} to {when(periods[-1])}" if dated and not notes else ""
     parts = [f"{found.name}: {count(len(periods), 'period')}{span}, at {found.periods_per_year:,.0f} a year."]
-    if not study.has_positions:
-        parts += found.window.notes
+    parts += notes
     if found.held is not None:
         parts.append(f"The last {count(len(found.held), 'period')} are held out.")
     if study.settings.rf:
@@ -148,7 +148,7 @@ def drawdowns(found: Paths) -> str:
 def live(found: Paths, after: Floats) -> str:
     text = f"After costs and your haircuts the median path's Sharpe is {number(float(np.median(after)))}. "
     if math.isnan(even := found.break_even_cost_bps):
-        return text + "These returns show no trading, so they have no break-even cost."
+        return text + "Their turnover is not known, so there is no break-even cost."
     if even <= 0:
         return text + "The mean path does not beat the risk-free rate even at no cost."
     return text + f"A cost of {number(even, 1)} basis points a trade would take all of the mean path's excess return."
@@ -266,7 +266,7 @@ def one_split(result: CSCVResult, split: int) -> str:
 
 
 def one_strategy(study: Study, spread: float) -> str:
-    why = "These are paths of one strategy (path 0 is shown)" if study.data.paths else "There is one strategy"
+    why = "These are paths of one strategy (the median one is shown)" if study.data.paths else "There is one strategy"
     return (
         f"{why}, and PBO needs two or more variants to rank: bring one column of returns for each that you tried. "
         f"This one's Sharpe differs between two halves of its history by {number(spread)} (one standard deviation). "
@@ -297,8 +297,18 @@ def groups(choices: pd.DataFrame, n: int, k: int) -> str:
         f"{percent(row['training_share'])} of the rows; the gaps take {percent(row['lost_share'], 1)}. "
     )
     if row["training_share"] < 0.5:
-        return text + "That is under half the history: lower k, or the backtest judges a starved model."
-    return text + "More groups buy paths with fits; more test groups buy them with training data."
+        text += "That is under half the history, so the backtest judges a starved model. "
+    return text.strip()
+
+
+def groups_advice(choices: pd.DataFrame, advised: tuple[int, int] | None) -> str:
+    blanks = "" if choices["possible"].all() else " Blank cells leave some split nothing to train on."
+    if advised is None:
+        return f"No choice trains on two thirds of the rows: the gaps are too long for this history.{blanks}"
+    return (
+        f"A good start is N = {advised[0]}, k = {advised[1]}: the most paths within 100 fits that train on two thirds "
+        f"of the rows, in groups of half a year where there is room.{blanks}"
+    )
 
 
 def sweep(table: pd.DataFrame) -> str:

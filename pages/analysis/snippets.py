@@ -64,7 +64,7 @@ def _returns(study: Study) -> list[str]:
     data = study.data
     where = "  # The Data page offers this file." * (study.settings.data == "ecb")
     if data.paths is not None:
-        return [f"returns = {data.code}.returns[[0]]"]
+        return [f"returns = {data.code}.returns[[{data.paths.median_path}]]"]
     if study.has_positions:
         return [f"returns = {data.code}[{study.settings.series!r}].dropna(){where}"]
     return [f"returns = cv.common_window({data.code}, {data.kind!r}).returns{where}"]

@@ -12,7 +12,7 @@ from cv_engine.pbo import MIN_BLOCK_LENGTH
 from cv_engine.strategies import Rules, longest_average
 from pages.analysis.cache import cached
 from pages.analysis.datasets import Dataset, dataset
-from pages.analysis.settings import STRATEGIES, Settings
+from pages.analysis.settings import CONTROLS, STRATEGIES, Settings
 
 _SHORTEST_LOOKBACK = 3
 """The least that gives a grid of moving averages."""
@@ -35,7 +35,8 @@ class Study:
         series = settings.series if settings.series in data.returns.columns else _longest_series(data)
         starts = _starting_values(data, None if strategy == "columns" else series)
         lowered: dict[str, Any] = {name: value for name, value in starts.items() if name not in chosen}
-        settings = replace(settings, strategy=strategy, series=series, **lowered)
+        own = {name: value for name, value in _design(data.paths).items() if name not in chosen}
+        settings = replace(settings, strategy=strategy, series=series, **lowered, **own)
         return cls(data, replace(settings, k=min(settings.k, settings.N - 1)), tuple(lowered))
 
     @property
@@ -79,7 +80,13 @@ class Study:
 
     @property
     def variants(self) -> "Variants":
-        """What CSCV ranks: the data's columns, or the moving-average grid net of costs."""
+        """What CSCV ranks: the data's columns, or the moving-average grid net of costs.
+
+        Results made elsewhere are paths of one strategy, not variants, so the median path stands for them.
+        """
+        if (paths := self.data.paths) is not None:
+            median = paths.returns[[paths.median_path]].add_prefix("Path ")
+            return Variants((self.data.key, self.settings.rf), median, self.rates)
         if not self.has_positions:
             return Variants((self.data.key, self.settings.rf), self.data.window.returns, self.rates)
         s = self.settings
@@ -92,6 +99,13 @@ class Variants:
     key: tuple[Any, ...]
     returns: pd.DataFrame
     rates: dict[str, Any]
+
+
+def _design(paths: cv.Paths | None) -> dict[str, Any]:
+    """The N and k of results made elsewhere, if the sliders can show them."""
+    if paths is None or not 2 <= (n := paths.path_table.shape[1]) <= (CONTROLS["N"].high or 0):
+        return {}
+    return {"N": n, "k": max(1, round(paths.path_table.size / (paths.path_table.max() + 1)))}
 
 
 @cached

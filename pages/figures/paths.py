@@ -27,7 +27,7 @@ def equity(view: PathView, *, height: int = 360) -> Figure:
     traces, index = _bundle(paths, growth), paths.returns.index
     if view.forward is not None:
         skipped = len(index) - len(view.forward.returns)
-        values = view.forward.equity()[:, 0] * growth[skipped - 1, _ranked(paths)[0]]
+        values = view.forward.equity()[:, 0] * growth[skipped - 1, paths.median_path]
         traces.append(curve(view.forward.returns.index, values, style.CONTRAST, name="Walk-forward", dash="dash"))
     wide = growth.min() > 0 and growth.max() / growth.min() > 20
     scale = axis("Growth of 1" + " (log scale)" * bool(wide), type="log" if wide else "linear", hoverformat=".3f")
@@ -93,15 +93,9 @@ def _strip(values: Floats, row: int) -> Trace:
     return dots(values[shown], row + scatter, style.RESULT, size=10 if len(values) <= 12 else 6, opacity=0.75, **hover)
 
 
-def _ranked(paths: Paths) -> tuple[int, int]:
-    """The median and the worst path, by Sharpe."""
-    order = np.argsort(np.nan_to_num(paths.sharpe), kind="stable")
-    return int(order[(len(order) - 1) // 2]), int(order[0])
-
-
 def _bundle(paths: Paths, values: Floats) -> list[Trace]:
     """All curves joined in one trace, or a fan if they are many; then the median and the worst."""
-    index, (median, worst) = paths.returns.index, _ranked(paths)
+    index, median, worst = paths.returns.index, paths.median_path, int(np.nan_to_num(paths.sharpe).argmin())
     if paths.n_paths == 1 or paths.coincide:
         return [curve(index, values[:, 0], style.RESULT, name="Every path" if paths.coincide else "The path")]
     traces, others = [], [path for path in range(paths.n_paths) if path not in (median, worst)]

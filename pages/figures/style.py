@@ -63,11 +63,17 @@ def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, **more: Any
     return line(*outline, colour, width=0, fill="toself", fillcolor=colour, hoverinfo="skip", **more)
 
 
-def rule(*, x: float | None = None, y: float | None = None, text: str = "", dash: str = "dot") -> Trace:
+def rule(
+    *, x: float | None = None, y: float | None = None, text: str = "", dash: str = "dot", at_end: bool = False
+) -> Trace:
     """A grey reference line right across the plot, for a layout's `shapes`."""
     across, along, at = ("x", "y", x) if x is not None else ("y", "x", y)
-    label: Trace = {"text": text, "textposition": "end" if y is None else "start", "font": {"size": 13, "color": GREY}}
-    label |= {"textangle": 0, "xanchor": "left", "yanchor": "top" if y is None else "bottom"}
+    label: Trace = {
+        "text": text,
+        "textposition": "end" if y is None or at_end else "start",
+        "font": {"size": 13, "color": GREY},
+    }
+    label |= {"textangle": 0, "xanchor": "right" if at_end else "left", "yanchor": "top" if y is None else "bottom"}
     ends = {f"{across}0": at, f"{across}1": at, f"{along}0": 0, f"{along}1": 1, f"{along}ref": "paper"}
     return {"type": "line", "line": {"color": GREY, "width": 1, "dash": dash}, "label": label, "layer": "below", **ends}
 

@@ -28,7 +28,10 @@ def block_lengths(choices: pd.DataFrame, periods_per_year: float, current: int, 
     span = np.log10([min(lengths.min(), *guides.values()) / 1.4, max(lengths.max(), *guides.values()) * 1.4])
     down = axis("Periods a block (log scale)", type="log", range=span.tolist(), dtick="D2", showgrid=False)
     down |= {"minorloglabels": "complete"}
-    return figure(traces, x=_BLOCKS, y=down, shapes=[rule(y=y, text=text) for text, y in guides.items()])
+    # A label sits at the right, unless the curve passes through there.
+    last = lengths.iloc[-1]
+    shapes = [rule(y=y, text=text, at_end=not last / 1.25 < y < 1.8 * last) for text, y in guides.items()]
+    return figure(traces, x=_BLOCKS, y=down, shapes=shapes)
 
 
 def pbo_by_blocks(sweep: pd.DataFrame) -> Figure:
@@ -46,7 +49,7 @@ def pbo_by_blocks(sweep: pd.DataFrame) -> Figure:
     return figure(traces, x=across, y=axis("PBO", range=[-0.03, 1.03]), height=300, shapes=[rule(y=0.5)])
 
 
-def group_map(choices: pd.DataFrame, quantity: str, n: int, k: int) -> Figure:
+def group_map(choices: pd.DataFrame, quantity: str, n: int, k: int, advised: tuple[int, int] | None) -> Figure:
     ks, ns, values, possible = (choices[name].to_numpy() for name in ("k", "N", quantity, "possible"))
     z, share = np.full((ks.max(), ks.max()), np.nan), quantity.endswith("share")
     z[ks - 1, ns - 2] = np.where(possible, values, np.nan)
@@ -64,7 +67,11 @@ def group_map(choices: pd.DataFrame, quantity: str, n: int, k: int) -> Figure:
         "hovertemplate": f"N = %{{x}}, k = %{{y}}<br>%{{customdata:{'.1%' if share else ',d'}}}<extra></extra>",
     }
     here = dots([n], [k], style.CONTRAST, size=12, symbol="x", name=f"Yours: N = {n}, k = {k}", hoverinfo="skip")
-    return figure([heat, here], x="Groups N", y=axis("Test groups k", showgrid=False), showlegend=True)
+    star = {"marker": {"color": "white", "size": 15, "symbol": "star", "line": {"color": style.RESULT, "width": 1.5}}}
+    start = (
+        [] if advised is None else [dots(advised[:1], advised[1:], "", name="A good start", hoverinfo="skip") | star]
+    )
+    return figure([heat, *start, here], x="Groups N", y=axis("Test groups k", showgrid=False), showlegend=True)
 
 
 def fits_against_paths(choices: pd.DataFrame, n: int, k: int) -> Figure:

@@ -9,7 +9,7 @@ import orjson
 import pandas as pd
 
 import cv_engine as cv
-from cv_engine.trade_offs import block_choices
+from cv_engine.trade_offs import block_choices, recommend_groups
 from pages.analysis import overfitting, sentences, tables
 from pages.analysis.paths import PathView
 from pages.analysis.settings import CONTROLS
@@ -38,8 +38,8 @@ class Report:
     sections: dict[str, Section]
 
     @classmethod
-    def of(cls, study: Study, progress: Callable[[str], object] = str) -> "Report":
-        """`progress` is told each section's title as it starts."""
+    def of(cls, study: Study, progress: Callable[[str], object] = str, *, holdout: str | None = None) -> "Report":
+        """`progress` is told each section's title as it starts. `holdout` is its score, if it has been opened."""
         sections = {}
         for key, (title, fill) in _SECTIONS.items():
             progress(title)
@@ -48,6 +48,8 @@ class Report:
                 fill(section, study)
             except ValueError as error:
                 section.problem = str(error)
+        if holdout:
+            sections["data"].parts.insert(1, f"The holdout has been seen. {holdout}")
         return cls(study.data.name, sections)
 
     def json(self) -> str:
@@ -118,7 +120,7 @@ def _paths(section: Section, study: Study) -> None:
 def _overfitting(section: Section, study: Study) -> None:
     best = overfitting.deflation(study)
     ranking = overfitting.ranking(study) if overfitting.can_rank(study) else None
-    section.numbers = overfitting.numbers(best, ranking)
+    section.numbers = overfitting.numbers(best, ranking) | {"caveats": overfitting.caveats(study)}
     if ranking is None:
         differences = overfitting.degradation(study)
         section.parts += [ranking_figures.degradation(differences), sentences.one_strategy(study, differences.std())]
@@ -128,7 +130,7 @@ def _overfitting(section: Section, study: Study) -> None:
             "first_order_dominance": dominance.first_order,
             "second_order_dominance": dominance.second_order,
         }
-        section.parts += [ranking_figures.logit_cdf(result), sentences.pbo(ranking)]
+        section.parts += [ranking_figures.logit_cdf(result), sentences.pbo(ranking), *overfitting.caveats(study)]
         section.parts += [
             f"{sentences.variants(study)} {sentences.pbo_small_print(result)} {sentences.winners(result)}"
         ]
@@ -151,10 +153,10 @@ def _trade_offs(section: Section, study: Study) -> None:
         section.parts += [trade_off_figures.pbo_by_blocks(sweep), sentences.sweep(sweep)]
     if study.data.paths is None:
         groups = group_choices(len(study.periods), s.h, s.w, s.gap)
-        section.parts += [
-            trade_off_figures.group_map(groups, "training_share", s.N, s.k),
-            sentences.groups(groups, s.N, s.k),
-        ]
+        advised = recommend_groups(groups, len(study.periods), year)
+        section.numbers["recommended_groups"] = advised
+        section.parts.append(trade_off_figures.group_map(groups, "training_share", s.N, s.k, advised))
+        section.parts.append(f"{sentences.groups(groups, s.N, s.k)} {sentences.groups_advice(groups, advised)}")
 
 
 _SECTIONS = {

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import sys
 import time
 from collections.abc import Sequence
@@ -11,13 +12,14 @@ from typing import Any
 
 import cv_engine as cv
 from cv_engine.checks import quote
+from cv_engine.reading.shapes import KINDS
 from pages.analysis.datasets import Upload
 from pages.analysis.settings import CONTROLS, Control, Settings
 from pages.analysis.study import Study
 from pages.report.build import Report
 
 _READING: dict[str, dict[str, Any]] = {
-    "kind": {"choices": ["prices", "returns", "cumulative"], "help": "what the values are"},
+    "kind": {"choices": list(KINDS.values()), "help": "what the values are"},
     "columns": {"action": "extend", "nargs": "+", "metavar": "NAME", "help": "the columns to use"},
     "percent": {"action": argparse.BooleanOptionalAction, "help": "whether returns are in percent"},
     "date_order": {"choices": ["dmy", "mdy"], "help": "day first or month first"},
@@ -62,7 +64,8 @@ def _study(file: Path, options: dict[str, Any], chosen: dict[str, Any]) -> Study
     try:
         data = Upload.from_path(file, options).read()
     except cv.Ambiguity as question:
-        raise ValueError(f"{question} The flag for this is --{question.option.replace('_', '-')}.") from question
+        answers = (f"\n  {label}: {_flag(question.option, value)}" for label, value in question.choices.items())
+        raise ValueError(f"{question}{''.join(answers)}") from question
     study = Study.of(chosen, data)
     if chosen.get("k", 0) >= study.settings.N:
         raise ValueError(f"--test-groups must be below the {study.settings.N} groups, or nothing is left to train on.")
@@ -77,6 +80,13 @@ def _study(file: Path, options: dict[str, Any], chosen: dict[str, Any]) -> Study
     if data.paths is not None and (fixed := chosen.keys() & {"N", "k", "h", "w", "embargo", "strategy", "holdout"}):
         raise ValueError(f"These results were made elsewhere, so --{CONTROLS[min(fixed)].flag} cannot apply.")
     return study
+
+
+def _flag(option: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return f"--{'' if value else 'no-'}{option}"
+    values = [value] if isinstance(value, str) else list(value)
+    return f"--{option.replace('_', '-')} {shlex.join(values[:20])}" + " …" * (len(values) > 20)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -54,7 +54,7 @@ def figures(values: Mapping[str, tuple[str, str]]) -> None:
 def problem(message: str) -> None:
     """A message that cites a user's text is shown plain, because alerts render Markdown."""
     if "“" in message:
-        st.warning("There is a problem with the data:")
+        st.warning("Check the data:")
         st.text(message)
     else:
         st.warning(message)
@@ -108,8 +108,14 @@ def download(label: str, table: Callable[[], pd.DataFrame], *, off: str | None =
 
 def report_button(study: Study) -> None:
     about = "One file with every chart and sentence. It opens offline."
+    seen = state.holdouts_seen().get(study.data.identity)
     st.download_button(
-        "Report (HTML)", lambda: Report.of(study).html(), "report.html", "text/html", help=about, on_click="ignore"
+        "Report (HTML)",
+        lambda: Report.of(study, holdout=seen).html(),
+        "report.html",
+        "text/html",
+        help=about,
+        on_click="ignore",
     )
 
 

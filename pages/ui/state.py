@@ -44,6 +44,11 @@ def read(upload: Upload) -> None:
         choose(data="file")
 
 
+def holdouts_seen() -> dict[str, str]:
+    """The score of each holdout that was opened, by its data's identity."""
+    return st.session_state.setdefault("holdouts_seen", {})  # type: ignore[no-any-return]
+
+
 def chosen() -> dict[str, Any]:
     return st.session_state.setdefault("chosen", {})  # type: ignore[no-any-return]
 

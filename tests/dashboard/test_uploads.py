@@ -85,6 +85,7 @@ def test_an_ambiguous_file_is_settled_on_the_page():
     table = returns_table()
     app = upload("twice.csv", csv(pd.concat([table, 2 * table.iloc[[50]]]).sort_index()))
     assert "2020-03-11" in words(app)
+    checked(next(box for box in app.selectbox if box.label == "Your choice").select_index(0).run())
     assert "twice.csv: 400 periods" in words(click(app, "Read it this way"))
 
 
@@ -107,6 +108,16 @@ def test_results_made_elsewhere_are_assembled():
     app = visit("paths", upload("paths.csv", FILES["paths"]))
     assert metrics(app)["Mean Sharpe"].replace("−", "-") == f"{saved_paths().sharpe.mean():.2f}"
     assert "cannot be verified" in words(app)
+    assert metrics(visit("splits", app))["Splits"] == "10"
+    assert metrics(visit("overfitting", app))["Sharpe"].replace("−", "-") == f"{np.sort(saved_paths().sharpe)[1]:.2f}"
+
+
+def test_a_warm_up_of_zeros_and_a_cash_column_are_named():
+    table = returns_table().assign(cash=lambda t: 0.0002 + t["v0"] / 200)
+    table.iloc[:40, 1] = 0
+    said = words(visit("overfitting", upload("mine.csv", csv(table))))
+    assert "run of zeros, up to 40 periods" in said
+    assert "“cash” almost never loses" in said
 
 
 @pytest.mark.parametrize("strategy", ["ridge", "rules", "columns"])

@@ -6,7 +6,7 @@ import pytest
 import cv_engine as cv
 from cv_engine.counts import count_periods
 from cv_engine.purging import Role, roles_of
-from cv_engine.trade_offs import block_choices, group_choices
+from cv_engine.trade_offs import block_choices, group_choices, recommend_groups
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -61,3 +61,8 @@ def test_the_sweep_is_cscv_and_its_test_for_each_number_of_blocks():
     assert sweep["pbo"].tolist() == [cv.cscv(returns, n).pbo for n in (4, 8)]
     assert np.isnan(sweep.loc[4, "no_skill_low"])
     assert sweep.loc[8, "p_value"] == cv.pbo_test(returns, 8).p_value
+
+
+def test_recommended_groups():
+    assert recommend_groups(group_choices(1260, horizon=5, lookback=60), 1260, 252) == (10, 2)
+    assert recommend_groups(group_choices(300, horizon=50, lookback=100), 300, 252) is None

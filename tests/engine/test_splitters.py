@@ -197,3 +197,13 @@ def test_bad_input_is_refused_before_iterating(call, message):
 def test_importing_the_engine_loads_no_dashboard_or_model_library():
     code = "import sys, cv_engine; print(sorted({'streamlit', 'plotly', 'sklearn', 'dask'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_panel_with_its_dates_in_a_column_is_not_purged_by_rows(as_text):
+    dates = pd.bdate_range("2020-01-01", periods=60).repeat(10)
+    panel = pd.DataFrame({"date": dates.astype(str) if as_text else dates, "x": 1.0})
+    splitter = PurgedKFold(3, horizon=5, lookback=0)
+    with pytest.raises(ValueError, match="groups="):
+        splitter.split(panel)
+    assert len(next(splitter.split(panel, groups=panel["date"]))[0]) == 10 * (40 - 5)

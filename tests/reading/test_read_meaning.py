@@ -238,3 +238,16 @@ def test_an_ambiguity_survives_pickling():
     error = asked(1 + RETURNS, "kind")
     copy = pickle.loads(pickle.dumps(error))
     assert (str(copy), copy.option, copy.choices) == (str(error), error.option, error.choices)
+
+
+def test_summed_returns():
+    returns = pd.DataFrame(
+        np.random.default_rng(0).normal(0, 0.01, (300, 2)), pd.bdate_range("2020-01-01", periods=300)
+    )
+    assert "summed" in asked(returns.cumsum(), "kind").choices.values()
+    assert read(returns.cumsum(), kind="summed").returns.to_numpy() == pytest.approx(returns.to_numpy()[1:])
+
+
+def test_one_week_of_hourly_bars_counts_as_a_year_of_such_days():
+    hours = [day + pd.Timedelta(hours=hour) for day in pd.bdate_range("2026-04-13", periods=5) for hour in range(9, 16)]
+    assert read(pd.DataFrame({"close": np.linspace(100, 104, 35)}, hours)).periods_per_year == 7 * 252
