@@ -19,6 +19,9 @@ class Dominance:
     random_pick: Floats
     first_order: bool
     second_order: bool
+    most_ahead: float
+    most_behind: float
+    """The widest gaps between the two CDFs, in the winner's favour and against it."""
 
     @property
     def n_splits(self) -> int:
@@ -45,7 +48,7 @@ def dominance(result: CSCVResult, *, max_scores: int = 1_500_000, rng: Seed = 0)
     lead = _cdf(everyone, everyone) - _cdf(winner, everyone)
     area = np.cumsum(lead[:-1] * np.diff(everyone))
     first, second = (bool(gap.min() >= -1e-12 and gap.max() > 1e-12) for gap in (lead, area))
-    return Dominance(winner, everyone, first, second)
+    return Dominance(winner, everyone, first, second, float(lead.max()), float(-lead.min()))
 
 
 def degradation(

@@ -140,7 +140,7 @@ def year_length(periods_per_year: float | None, index: pd.Index) -> float:
 def _refuse_dates_in_a_column(table: pd.DataFrame) -> None:
     """Counting a panel's rows as periods would purge a fraction of what it should."""
     for place in np.flatnonzero([dtype.kind not in "biufc" for dtype in table.dtypes]):
-        column = table.iloc[:, place]
+        column = table.iloc[:, int(place)]
         if holds_times(pd.Index(column.head(100).dropna())) and not column.is_unique:
             raise ValueError(
                 f"Column {quote(column.name)} holds dates that repeat, as a panel's do. Pass it as groups=, or put it "

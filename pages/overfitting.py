@@ -30,7 +30,7 @@ with st.sidebar:
     controls.variants(study)
     controls.number("rf", s)
 
-show.title("Was picking the best backtest just luck?")
+show.title("Was picking the best backtest just luck?", study)
 with show.explaining(stop=True), show.working("Scoring every split…"):
     deflation = overfitting.deflation(study)
     ranking = overfitting.ranking(study) if overfitting.can_rank(study) else None
@@ -54,7 +54,7 @@ elif ranking is not None:
     result, summary = ranking.result, ranking.summary
     show.figures(
         {
-            "PBO": (sentences.number(result.pbo), "The probability of backtest overfitting: see How it works."),
+            "PBO": (sentences.number(result.pbo), "The probability of backtest overfitting. Lower is better."),
             "No skill would give": (" to ".join(map(sentences.number, ranking.test.band)), "PBO's 5–95 % range."),
             "Winner out of sample": (sentences.number(summary["out_of_sample_sharpe"]), "Its mean annualised Sharpe."),
             "Probability of loss": (sentences.percent(result.probability_of_loss), "The winner's, out of sample."),

@@ -34,7 +34,7 @@ with st.sidebar:
     controls.slider("threshold", s)
     controls.number("rf", s)
 
-show.title("How does the strategy do across backtest paths?")
+show.title("How does the strategy do across backtest paths?", study)
 with show.explaining(stop=True), show.working("Fitting each split…") as progress:
     view = PathView.of(study, progress)
 paths, summary = view.paths, view.paths.summary(s.threshold)

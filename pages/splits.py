@@ -29,7 +29,7 @@ forward = s.scheme in ("expanding", "rolling")
 with st.sidebar:
     controls.select("scheme", s)
     controls.splitting(
-        s,
+        s if s.scheme == "cpcv" else replace(s, k=1),
         k_off=None if s.scheme == "cpcv" else "This splitter tests one group at a time.",
         w_off="Walk-forward needs no embargo." if forward else None,
     )

@@ -28,7 +28,7 @@ with st.sidebar:
     controls.splitting(s)
     controls.data(study)
 
-show.title("How many blocks, and how long?")
+show.title("How many blocks, and how long?", study)
 with show.explaining(stop=True):
     groups = group_choices(len(study.periods), s.h, s.w, s.gap)
     blocks, recommended = block_choices(study.n_ranked, year), cv.recommend_blocks(study.n_ranked, year)

@@ -175,7 +175,8 @@ def pbo(ranking: Ranking) -> str:
     low, high = test.band
     text = (
         f"The in-sample best of {result.n_strategies:,} variants lands in the worse half in {percent(result.pbo)} of "
-        f"{result.n_splits:,} splits; no skill would give a PBO of {number(low)} to {number(high)}"
+        f"{result.n_splits:,} splits: the probability of backtest overfitting (PBO). "
+        f"No skill would give {number(low)} to {number(high)}"
     )
     if test.withheld is None:
         verdict = "so the ranking persists" if test.p_value <= 0.05 else "so this could be luck"
@@ -229,13 +230,16 @@ def winners(result: CSCVResult) -> str:
 
 
 def dominance(found: Dominance) -> str:
+    text = "Further right is better. "
     if found.first_order:
-        return (
-            "The winner's curve never rises above the random pick's: picking dominates in the first and second order."
-        )
+        return text + "The winner's curve is nowhere above the random pick's, so picking dominates in both orders."
+    text += (
+        f"The winner leads by up to {number(100 * found.most_ahead, 1)} percentage points and trails by up to "
+        f"{number(100 * found.most_behind, 1)}. Any trailing rules out first-order dominance (better for everyone)"
+    )
     if found.second_order:
-        return "The curves cross, but anyone averse to risk would still pick: dominance in the second order only."
-    return "Picking the winner does not dominate a random pick, in the first order or the second."
+        return text + ", but second-order dominance (better for anyone averse to risk) holds."
+    return text + "; second-order dominance (better for anyone averse to risk) fails too, as one bad tail can decide."
 
 
 def deflation(found: Deflation) -> str:
@@ -246,7 +250,7 @@ def deflation(found: Deflation) -> str:
             f". The best of {found.n_trials:,.0f} trials without skill would show {number(found.expected_max_sharpe)}, "
             f"which deflates that to {number(found.dsr)}"
         )
-    if found.n_columns > 1:
+    if found.n_columns > 1 and found.effective_trials < 0.9 * found.n_trials:
         effective = found.effective_trials
         text += f" ({number(found.at(effective))} if the correlated columns count as {number(effective, 1)} trials)"
     if found.sharpe <= 0:
@@ -316,6 +320,8 @@ def sweep(table: pd.DataFrame) -> str:
     low, withheld = tested.index[tested["p_value"] <= 0.05], tested.index[tested["p_value"].isna()]
     text = f"PBO runs from {number(table['pbo'].min())} to {number(table['pbo'].max())}"
     text += f", and beats no skill (p ≤ 0.05) at S = {', '.join(map(str, low))}. " if len(low) else ". "
+    if 0 < len(low) <= len(tested) / 4:
+        text += f"With {len(tested)} values of S tested, that can happen by chance. "
     if len(withheld):
         text += f"At S = {', '.join(map(str, withheld))} the returns' memory outlasts a block, so no p-value is given. "
     elif not len(low):

@@ -71,7 +71,7 @@ LESSON_RULES = {
     "purge": "h rows (a purge, no embargo)",
     "lookback": "w rows",
     "max": "max(h, w) rows",
-    "full": "h + w rows (the default)",
+    "full": "h + w rows (the full embargo)",
 }
 SCHEMES = {
     "cpcv": "Combinatorial (CPCV)",
@@ -152,11 +152,17 @@ class Settings:
     hidden: int = _setting(
         0, "Undeclared extra lookback", "The feature really reads this much further back than w.", low=0, high=4
     )
-    free: bool = _setting(True, "Zero costs", switch=True)
-    scaling: bool = _setting(True, "Scaling on the full sample", switch=True)
-    tuning: bool = _setting(True, "Tuning on the test folds", switch=True)
-    best: bool = _setting(True, "The best of six variants", switch=True)
-    peek: bool = _setting(True, "A feature that peeks", switch=True)
+    free: bool = _setting(True, "Zero costs", "Trading is taken to be free.", switch=True)
+    scaling: bool = _setting(
+        True, "Scaling on the full sample", "Test rows help set the features' mean and spread.", switch=True
+    )
+    tuning: bool = _setting(
+        True, "Tuning on the test folds", "The setting with the best test score is reported.", switch=True
+    )
+    best: bool = _setting(True, "The best of six variants", "Six are tried, and only the best is shown.", switch=True)
+    peek: bool = _setting(
+        True, "A feature that peeks", "Features are joined one row early, and hold tomorrow's return.", switch=True
+    )
 
     @property
     def gap(self) -> Embargo:

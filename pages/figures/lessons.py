@@ -10,7 +10,7 @@ from pages.figures.paths import curve
 from pages.figures.style import Figure, Trace, axis, dots, figure, line, rule
 
 
-def draws(table: pd.DataFrame, title: str = style.SHARPE_AXIS, *, height: int = 330) -> Figure:
+def draws(table: pd.DataFrame, title: str = style.SHARPE_AXIS, *, height: int = 330, lit: int | None = None) -> Figure:
     """One row for each column of `table`, whose rows are draws. The first draw is the link's own."""
     rows, hover = np.arange(table.shape[1]), "%{x:.2f}<extra></extra>"
     traces = [
@@ -20,7 +20,8 @@ def draws(table: pd.DataFrame, title: str = style.SHARPE_AXIS, *, height: int = 
         bars = {"type": "bar", "orientation": "h", "x": table.mean().to_numpy(), "y": rows, "width": 0.6}
         bars |= {"marker": {"color": style.RESULT}, "error_x": _errors(table), "hovertemplate": hover}
         traces.insert(0, bars | {"name": _many(table)})
-    names = axis("", tickvals=rows.tolist(), ticktext=table.columns.tolist(), range=[len(rows) - 0.5, -0.5])
+    labels = [f"<b>▸ {name}</b>" if row == lit else name for row, name in enumerate(table.columns)]
+    names = axis("", tickvals=rows.tolist(), ticktext=labels, range=[len(rows) - 0.5, -0.5])
     names |= {"zeroline": False, "showgrid": False}
     return figure(traces, x=axis(title, showgrid=True), y=names, height=height, shapes=[rule(x=0)], showlegend=True)
 
@@ -60,4 +61,4 @@ def _errors(table: pd.DataFrame) -> Trace:
 
 
 def _many(table: pd.DataFrame) -> str:
-    return f"Mean of {len(table)} ± 2 SE"
+    return f"Mean of {len(table)} draws"

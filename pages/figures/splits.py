@@ -60,8 +60,10 @@ def timeline(
         if name == "Test":  # Drawn last and outlined, so that a single test row shows between leaking ones.
             traces[-1] |= {"zorder": 1, "marker": {"color": style.TEST, "line": {"color": style.TEST, "width": 1}}}
     first, last = lanes[0].number, lanes[-1].number
-    rows_axis = axis(unit, range=[last + 0.6, first - 0.6], showgrid=False, zeroline=False, tickformat="d")
-    rows_axis["dtick"] = 1 if len(lanes) <= 15 and height > 250 else 1 + len(lanes) // 9
+    rows_axis = axis(
+        unit, range=[last + 0.6, first - (0.6 if mark is None else 1.6)], showgrid=False, zeroline=False, tickformat="d"
+    )
+    rows_axis["tickvals"] = list(range(first, last + 1, 1 if len(lanes) <= 15 else 1 + len(lanes) // 9))
     shapes = [] if mark is None else [style.rule(x=mark, text="the break", dash="dash") | {"layer": "above"}]
     return figure(traces, x=style.time_axis(periods), y=rows_axis, height=height, barmode="overlay", shapes=shapes)
 
@@ -97,18 +99,19 @@ def close_up(lane: Lane, horizon: int, lookback: int, *, height: int = 400) -> F
                 ]
                 shared = {"hovertext": text, "hoverinfo": "text", "legendgroup": name, **on}
                 rank = list(_LOOKS).index(name)
-                windows = _bars(name, places.tolist(), np.maximum(t - lookback, 0) - 0.5, t - 0.5, **shared)
+                windows = _bars(name, places.tolist(), np.maximum(t - lookback, 0), t, **shared)
                 traces.append(windows | {"width": 0.2, "showlegend": False})
-                labels = _bars(name, places.tolist(), t - 0.5, t + horizon + 0.5, **shared)
+                labels = _bars(name, places.tolist(), t, t + horizon, **shared)
                 traces.append(labels | {"width": 0.72, "showlegend": first, "legendrank": rank})
         ticks = [f"{row:,} {role.lower()}" for row, role in rows]
         layout[f"xaxis{n}"] = axis(
-            f"{title} (period)", range=span, anchor=f"y{n}", domain=[0.53, 1] if n else [0, 0.36]
+            f"{title} (period)", range=span, anchor=f"y{n}", domain=[0.48, 1] if n else [0, 0.43]
         )
         layout[f"xaxis{n}"] |= {"tickformat": ",d", "nticks": 6, "zeroline": False}
         layout[f"yaxis{n}"] = axis("", anchor=f"x{n}", tickvals=list(range(len(rows))), ticktext=ticks, showgrid=False)
         layout[f"yaxis{n}"] |= {"range": [max(len(left), len(right)) - 0.4, -1.6], "zeroline": False}
-        covered = max(block[0] - 0.5, span[0]), min(block[1] + horizon - 0.5, span[1])
+        layout[f"yaxis{n}"]["side"] = "right" if n else "left"
+        covered = max(block[0] - 0.3, span[0]), min(block[1] - 1 + horizon + 0.3, span[1])
         shade = {"type": "rect", "xref": f"x{n}", "yref": "paper", "x0": covered[0], "x1": covered[1], "y0": 0, "y1": 1}
         layout["shapes"].append(shade | {"fillcolor": style.GREY_FAINT, "line": {"width": 0}, "layer": "below"})
         where = {"xref": f"x{n}", "yref": f"y{n}", "x": covered[0], "y": -1.1, "xanchor": "left"}

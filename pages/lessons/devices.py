@@ -33,7 +33,7 @@ def guess(s: Settings, set_up: str, question: str, options: Sequence[str]) -> It
 
 def your_guess(s: Settings) -> str:
     answer = st.session_state.get(f"guessed_{s.lesson}")
-    return f"You guessed: {answer[0].lower()}{answer[1:]}. " if answer else ""
+    return f"You guessed “{answer}”. " if answer else ""
 
 
 class Draws:

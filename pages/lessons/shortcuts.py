@@ -15,17 +15,11 @@ from pages.ui import controls, show
 CLAIM = "Purging does not fix everything"
 _SET_UP = f"""
 This backtest is honest: purged and embargoed folds, {shortcuts.COST_BPS:g} basis points a trade, and a model tuned
-inside each training set (*nested selection*).
+inside each training set (*nested selection*). One draw can still gain or lose by luck, so we will average twenty.
 
 Now take the shortcuts that are switched on in the sidebar. The folds stay exactly as they are.
 """
-_WHAT_THEY_ARE = f"""
-- **Zero costs**: trading is free, where the honest run pays {shortcuts.COST_BPS:g} basis points.
-- **Scaling on the full sample**: the features' mean and spread are taken from all rows, test rows included.
-- **Tuning on the test folds**: the penalty with the best test score is reported, in place of nested selection.
-- **The best of six variants**: six feature windows are tried, and only the best is shown.
-- **A feature that peeks**: the features are joined one row early, so each holds tomorrow's return.
-
+_BEYOND_REPAIR = """
 **And some things no validation repairs.** *Survivorship*: the assets that failed are missing from the data.
 *Capacity*: your own orders would have moved the price. *Execution*: you would not have got the recorded price.
 *A change of regime*: the future need not resemble any part of the past.
@@ -61,9 +55,10 @@ def draw(s: Settings) -> None:
         if taken:
             effects = "; ".join(f"{str(name).removeprefix('+ ')} {mean(step)}" for name, step in steps.items())
             sentence += f", and the flattering one {mean(table.iloc[:, -1])}. Each adds to those above it: {effects}"
+            sentence += f". The largest is {str(steps.mean().idxmax()).removeprefix('+ ')}"
         show.chart(lessons.draws(table), "The shortcuts, stacked", sentence + ".")
 
     taken = tuple(name for name in shortcuts.SHORTCUTS if getattr(s, name))
     draws = Draws(stack, s.seed, stacked, taken=taken, edge=s.plant)
-    st.markdown(_WHAT_THEY_ARE)
+    st.markdown(_BEYOND_REPAIR)
     take_away({"Draws": draws.finish()}, "shortcuts", f"with_shortcuts({s.seed}, {taken}, edge={s.plant}).sharpe")

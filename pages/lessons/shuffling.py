@@ -27,7 +27,7 @@ _WHY = {
     "Walk-forward, unpurged": "Training on the past alone is not enough: the last training labels run into the fold.",
     "Walk-forward, purged": "The past alone, less the 20 days whose labels run into the fold. Nothing leaks.",
     "Shuffled, purged, embargoed": "Purging shuffled folds closes the leak, but every test day now knocks out the 100 "
-    "days around it. With the usual five folds, {left} of the rows are left to train on.",
+    "days around it. With five folds, not 50, {left} of the rows would be left to train on.",
 }
 
 
@@ -57,7 +57,7 @@ def draw(s: Settings) -> None:
         truth = "the planted edge survives" if s.plant else "and the truth is 0"
         sentence = f"Shuffled folds report a Sharpe of {first}. Purged and embargoed folds report {honest}"
         show.chart(
-            lessons.draws(table, height=380),
+            lessons.draws(table, height=380, lit=int(s.rung)),
             "The ladder",
             f"{your_guess(s)}{sentence}{': ' if s.plant else ', '}{truth}.",
         )
@@ -84,7 +84,7 @@ def _close_look(name: str, s: Settings) -> None:
         lessons.growth({f"{name}: Sharpe {number(rung.sharpe)}": rung.returns}, height=180),
         "This rung's equity curve",
         f"{_WHY[name].format(left=percent(few / ladder.N_ROWS, 1))} "
-        f"Of a fold's {train:,.0f} training rows, {_rows([lane.leaks for lane in lanes]):,.0f} leak.",
+        f"Here, of a fold's {train:,.0f} training rows, {_rows([lane.leaks for lane in lanes]):,.0f} leak.",
     )
     st.caption("Step down the ladder under **Look closer at**, in the sidebar.")
 

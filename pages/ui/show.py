@@ -29,9 +29,11 @@ class _Unchecked(go.Figure):  # type: ignore[misc]
         return self._plain
 
 
-def title(question: str) -> None:
-    """Also says when the data in use is not the file that the user expects."""
+def title(question: str, study: Study | None = None) -> None:
+    """Also gives a simulation's truth, and says when the data in use is not the file that the user expects."""
     st.title(question, anchor=False)
+    if study is not None and study.data.table is None:
+        st.caption(study.data.about)
     files = state.files()
     if files.data is None and (files.refused or state.chosen().get("data") == "file"):
         st.info("Your file is not loaded, so this is built-in data. The Data page can load it.")
@@ -93,6 +95,8 @@ def working(text: str) -> Iterator[Progress]:
 
 def tabs(page: str, *labels: str) -> Iterator[str]:
     """Yields the open tab's label, inside that tab. The others cost nothing."""
+    # A tab is empty until its run arrives. Without a height, the page would shrink and scroll away from it.
+    st.html("<style>[role=tabpanel] { min-height: 27rem }</style>")
     for label, tab in zip(labels, st.tabs(labels, key=page, on_change="rerun", bind="query-params"), strict=True):
         if tab.open:
             with tab:

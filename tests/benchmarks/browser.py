@@ -26,6 +26,12 @@ def run(options):
             ["page", "slider", *HEADER],
             slider_rows(browser, options.moves),
         )
+        table(
+            "Lessons",
+            "From pressing Reveal, with nothing cached.",
+            ["lesson", "first picture", "all draws", "target", "result"],
+            lesson_rows(browser),
+        )
         starts = [[first_chart(browser, server) for server in (dashboard, bare_page)] for _ in range(options.starts)]
         table(
             "Command to first chart",
@@ -49,6 +55,23 @@ def slider_rows(browser, n_moves):
                 settle(tab)
             pairs = [(repaint(page, label), repaint(floor, BARE_SLIDER)) for _ in range(n_moves)]
         yield path, label, *against_bare(pairs, target)
+
+
+def lesson_rows(browser):
+    with dashboard() as server:
+        for lesson in range(1, 6):
+            with watched_page(browser) as page:
+                page.goto(f"{server.url}/leakage?lesson={lesson}&seed=7")
+                settle(page)
+                start = time.perf_counter()
+                page.get_by_role("button", name="Reveal").click()
+                page.wait_for_function(
+                    "/this draw|mean of/i.test([...document.querySelectorAll('svg')].map(s => s.textContent))"
+                )
+                first = time.perf_counter() - start
+                page.wait_for_function("document.querySelector('[data-testid=stDownloadButton]')")
+                last = time.perf_counter() - start
+            yield str(lesson), duration(first), duration(last), "1 s; 5 s", verdict(first < 1 and last < 5)
 
 
 def repaint(page, label):
