@@ -1,6 +1,7 @@
 """Overlapping labels: the ladder of fixes, and where in a fold the leak sits."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,7 @@ class Rung:
     returns: "pd.Series[float]" = field(repr=False)
 
 
+@lru_cache(maxsize=4)
 def market(seed: int, *, edge: bool = False) -> Market:
     return Market.draw(seed, N_ROWS, HORIZON, _WINDOWS, edge=edge)
 

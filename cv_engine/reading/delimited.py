@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ _DELIMITERS = ("\t", ";", "|", _ONE_COLUMN, ",", " ")
 
 _HEAD_BYTES = 200_000
 _FEWEST_HEAD_LINES = 30
+_WIDE = 100
 
 
 def read_delimited(data: bytes) -> Grid:
@@ -157,23 +159,29 @@ def _body(data: bytes, start: int, delimiter: str, width: int) -> tuple[list[Cel
         unsplit[row.number - 1] = row.text
         return "skip"
 
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(pa.py_buffer(data)[start:]),
-        # One thread, so that rows are numbered; long blocks, as each costs one array a column.
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=max(2**26, width * 2**14)),
-        pyarrow.csv.ParseOptions(
-            delimiter=delimiter,
-            newlines_in_values=data.find(b'"', start) >= 0,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(
-            check_utf8=False,
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-        ),
-    )
+    def parse(*, threads: bool, block_size: int) -> Any:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(data)[start:]),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=threads, block_size=block_size),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=data.find(b'"', start) >= 0,
+                ignore_empty_lines=False,
+                invalid_row_handler=None if threads else set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+
+    # Blocks are long, as each costs one array a column. Only a single thread can number the rows that it sets aside.
+    if width > _WIDE:
+        with suppress(pa.ArrowInvalid):
+            return parse(threads=True, block_size=max(2**22, width * 2**12)).columns, ragged
+    table = parse(threads=False, block_size=max(2**26, width * 2**14))
     if not unsplit:
         return table.columns, ragged
     for place, line in unsplit.items():

@@ -18,6 +18,8 @@ from pages.analysis.study import Study
 MODELS: dict[str, Model] = {"ridge": cv.Ridge(), "neighbors": cv.NearestNeighbors()}
 MAX_NEIGHBOR_ROWS = 100_000
 MAX_PATHS = 200
+_SAMPLE = 8
+"""A sample of paths gets half the budget, or this many paths if the whole budget allows them."""
 _PATH_CELLS = 4_000_000
 _FITTED_ROWS = {"ridge": 2_000_000, "neighbors": 500_000}
 _SELECTIONS, _LEAST_FITS, _MOST_FITS = 1500, 28, 1000
@@ -35,13 +37,8 @@ class PathView:
     def of(cls, study: Study, progress: Progress | None = None) -> "PathView":
         if (brought := study.data.paths) is not None:
             return cls(replace(brought, **study.rates), None, None)
-        splitter = cpcv(study, study.settings.k)
-        paths = run(study, splitter, progress)
-        try:
-            forward = run(study, cv.WalkForward(study.settings.N - 1, horizon=study.settings.h))
-        except ValueError:
-            forward = None
-        return cls(paths, splitter, forward)
+        job = _Job(study, cpcv(study, study.settings.k), study.settings.w, study.cost_bps, study.settings.rf)
+        return _view(job, progress=progress)
 
     @cached_property
     def beside_forward(self) -> cv.Paths | None:
@@ -57,7 +54,7 @@ def cpcv(study: Study, k: int, *, budget: float = 1.0) -> cv.CombinatorialPurged
     most = max(7, min(MAX_PATHS, _PATH_CELLS // n_rows))
     whole = cv.CombinatorialPurgedCV(s.N, k, horizon=s.h, lookback=s.w, embargo=s.gap)
     if whole.total_splits > fits:
-        most = min(most, max(2, fits // s.N))
+        most = min(most, max(2, min(fits // s.N, max(_SAMPLE, fits // 2 // s.N))))
     if whole.total_paths <= most:
         return whole
     return cv.CombinatorialPurgedCV(s.N, k, horizon=s.h, lookback=s.w, embargo=s.gap, max_paths=most, rng=s.seed)
@@ -112,6 +109,21 @@ class _Job:
     def __init__(self, study: Study, splitter: Splitter, *more: object) -> None:
         self.study, self.splitter = study, splitter
         self.key = study.data.key, study.settings.series, study.settings.strategy, repr(splitter), *more
+
+
+@cached
+def _view(job: _Job, *, progress: Progress | None) -> PathView:
+    """Cached whole, so that it takes one turn and its statistics are worked out once."""
+    study, s = job.study, job.study.settings
+    assert isinstance(job.splitter, cv.CombinatorialPurgedCV)
+    paths = run(study, job.splitter, progress)
+    try:
+        forward = run(study, cv.WalkForward(s.N - 1, horizon=s.h))
+    except ValueError:
+        forward = None
+    view = PathView(paths, job.splitter, forward)
+    paths.summary(), view.beside_forward  # noqa: B018  Both are kept once asked for, and then count towards its size.
+    return view
 
 
 @cached

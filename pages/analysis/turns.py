@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,8 +11,11 @@ TURN_SECONDS = 0.4
 
 
 class Turns:
+    """First come, first served."""
+
     def __init__(self) -> None:
         self._changed = threading.Condition()
+        self._queue: deque[int] = deque()
         self._free_at = 0.0
         self._inside: set[int] = set()
 
@@ -21,10 +25,13 @@ class Turns:
             yield
             return
         with self._changed:
+            self._queue.append(thread)
+            self._changed.wait_for(lambda: self._queue[0] == thread)
             while (left := self._free_at - time.monotonic()) > 0:
                 self._changed.wait(left)
             self._free_at = mine = time.monotonic() + TURN_SECONDS
-            self._inside.add(thread)
+            self._inside.add(self._queue.popleft())
+            self._changed.notify_all()
         try:
             yield
         finally:
@@ -32,4 +39,4 @@ class Turns:
                 self._inside.remove(thread)
                 if self._free_at == mine:
                     self._free_at = 0.0
-                    self._changed.notify()
+                    self._changed.notify_all()

@@ -37,7 +37,8 @@ def draw(s: Settings) -> None:
             lessons.profiles(table, "Days from the fold's boundary"),
             "Skill by distance from the edge",
             f"{your_guess(s)}One day from the boundary the IC is {mean(table['Unpurged', '1'])}; deep inside "
-            f"the fold it is {mean(table['Unpurged', '16–50'])}. Purged, the boundary gets {mean(table['Purged', '1'])}.",
+            f"the fold it is {mean(table['Unpurged', '16–50'])}. "
+            f"Purged, the boundary gets {mean(table['Purged', '1'])}.",
         )
 
     def by_folds(table: pd.DataFrame) -> None:

@@ -189,3 +189,12 @@ def test_unquoted_decimal_commas_among_commas():
 def test_dates_across_the_top():
     with pytest.raises(ValueError, match="Transpose"):
         read(RETURNS.T)
+
+
+def test_a_wide_table_reads_alike_with_and_without_a_footer():
+    returns = pd.DataFrame(
+        np.random.default_rng(0).normal(0, 0.01, (40, 150)), pd.bdate_range("2020-01-01", periods=40)
+    )
+    text = returns.add_prefix("v").to_csv()
+    for each in text, text + "Source: a backtest\n":
+        assert np.array_equal(read(each).returns, returns)
