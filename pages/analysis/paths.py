@@ -122,7 +122,7 @@ def _view(job: _Job, *, progress: Progress | None) -> PathView:
     except ValueError:
         forward = None
     view = PathView(paths, job.splitter, forward)
-    paths.summary(), view.beside_forward  # noqa: B018  Both are kept once asked for, and then count towards its size.
+    _ = paths.summary(), view.beside_forward  # Both are kept once asked for, and then count towards its size.
     return view
 
 
