@@ -95,7 +95,7 @@ def deflation(found: Deflation) -> Figure:
     ]
     across = axis("Number of trials (log scale)", type="log", dtick=1, hoverformat=",.0f")
     down = axis("Deflated Sharpe (a probability)", range=[-0.04, 1.06], hoverformat=".3f")
-    return figure(traces, x=across, y=down, shapes=[rule(y=0.95, text="0.95")])
+    return figure(traces, x=across, y=down, shapes=[rule(y=0.95, text="0.95", at_end=True)])
 
 
 def split_blocks(result: CSCVResult, split: int) -> Figure:

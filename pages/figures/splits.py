@@ -81,11 +81,11 @@ def close_up(lane: Lane, horizon: int, lookback: int, *, height: int = 400) -> F
     left = _telling_rows(lane, start - horizon - _NEAR, min(start + _NEAR, before[1]))
     right = _telling_rows(lane, max(stop - _NEAR, after[0]), stop + reach + _NEAR)
     panels = [
-        ("", left, before, [start - horizon - min(lookback, horizon + 4) - 3, start + horizon + 3], "Before the block"),
-        ("2", right, after, [stop - max(5, reach // 4), stop + reach + horizon + 3], "After the block"),
+        ("", left, before, [start - horizon - min(lookback, horizon + 4) - 3, start + horizon + 3], "Period, before"),
+        ("2", right, after, [stop - max(5, reach // 4), stop + reach + horizon + 3], "Period, after"),
     ]
     traces: list[Trace] = []
-    layout: dict[str, Any] = {"shapes": [], "annotations": []}
+    layout: dict[str, Any] = {"shapes": []}
     for n, rows, block, span, title in panels:
         on = {"xaxis": f"x{n}", "yaxis": f"y{n}"}
         for name in _LOOKS:
@@ -104,9 +104,7 @@ def close_up(lane: Lane, horizon: int, lookback: int, *, height: int = 400) -> F
                 labels = _bars(name, places.tolist(), t, t + horizon, **shared)
                 traces.append(labels | {"width": 0.72, "showlegend": first, "legendrank": rank})
         ticks = [f"{row:,} {role.lower()}" for row, role in rows]
-        layout[f"xaxis{n}"] = axis(
-            f"{title} (period)", range=span, anchor=f"y{n}", domain=[0.48, 1] if n else [0, 0.43]
-        )
+        layout[f"xaxis{n}"] = axis(title, range=span, anchor=f"y{n}", domain=[0.48, 1] if n else [0, 0.41])
         layout[f"xaxis{n}"] |= {"tickformat": ",d", "nticks": 6, "zeroline": False}
         layout[f"yaxis{n}"] = axis("", anchor=f"x{n}", tickvals=list(range(len(rows))), ticktext=ticks, showgrid=False)
         layout[f"yaxis{n}"] |= {"range": [max(len(left), len(right)) - 0.4, -1.6], "zeroline": False}
@@ -115,7 +113,7 @@ def close_up(lane: Lane, horizon: int, lookback: int, *, height: int = 400) -> F
         shade = {"type": "rect", "xref": f"x{n}", "yref": "paper", "x0": covered[0], "x1": covered[1], "y0": 0, "y1": 1}
         layout["shapes"].append(shade | {"fillcolor": style.GREY_FAINT, "line": {"width": 0}, "layer": "below"})
         where = {"xref": f"x{n}", "yref": f"y{n}", "x": covered[0], "y": -1.1, "xanchor": "left"}
-        layout["annotations"].append(where | {"text": "test labels", "showarrow": False})
+        layout["annotations"] = [where | {"text": "test labels", "showarrow": False}]  # Two would collide on a phone.
     return figure(traces, x="", y="", height=height, barmode="overlay", **layout)
 
 

@@ -60,7 +60,7 @@ def draw(s: Settings) -> None:
 
     def measured(table: pd.DataFrame) -> None:
         show.chart(
-            lessons.draws(table, "Sharpe gained over the full embargo (annualised)", height=210),
+            lessons.draws(table, "Annualised Sharpe gained", height=210),
             "What a short embargo gains",
             f"On noise, ridge with a {embargo.LOOKBACK}-day feature gains {mean(table.iloc[:, 0])} in Sharpe from "
             "having no embargo at all. Beside overlapping labels this leak is small, and one draw is mostly noise.",
