@@ -1,8 +1,6 @@
 import streamlit as st
 
-import cv_engine as cv
 from cv_engine.experiments import ladder
-from cv_engine.trade_offs import block_choices
 from pages.analysis import sentences
 from pages.analysis.paths import PathView
 from pages.analysis.rungs import first_and_last
@@ -44,9 +42,8 @@ with research:
 with weigh:
     st.subheader("Weigh blocks against length", anchor=False)
     with show.explaining():
-        n_periods, year = study.n_ranked, study.data.periods_per_year
-        choices, best = block_choices(n_periods, year), cv.recommend_blocks(n_periods, year)
-        figure = trade_offs.block_lengths(choices, year, study.settings.S, best)
+        choices, best = study.block_advice
+        figure = trade_offs.block_lengths(choices, study.data.periods_per_year, study.settings.S, best)
         show.chart(figure, "Block length for each S", sentences.blocks(choices, best))
     st.page_link("pages/trade_offs.py", label=":primary[**Choose S, N and k →**]")
 

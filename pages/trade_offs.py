@@ -1,7 +1,6 @@
 import streamlit as st
 
-import cv_engine as cv
-from cv_engine.trade_offs import block_choices, recommend_groups
+from cv_engine.trade_offs import recommend_groups
 from pages.analysis import overfitting, sentences, snippets, tables
 from pages.analysis.paths import sharpe_by_k
 from pages.analysis.splits import group_choices
@@ -31,7 +30,7 @@ with st.sidebar:
 show.title("How many blocks, and how long?", study)
 with show.explaining(stop=True):
     groups = group_choices(len(study.periods), s.h, s.w, s.gap)
-    blocks, recommended = block_choices(study.n_ranked, year), cv.recommend_blocks(study.n_ranked, year)
+    blocks, recommended = study.block_advice
 left, right = st.columns(2, gap="large")
 
 with left:

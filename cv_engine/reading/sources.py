@@ -18,7 +18,7 @@ _ARCHIVES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xa
 
 
 def read_grid(source: Source, sheet: str | None) -> Grid:
-    grid = _by_format(_read_bytes(source), sheet)
+    grid = _by_format(read_bytes(source), sheet)
     if len(grid.lines) < 2:
         raise ValueError("The table has fewer than two rows of data. Give one row for each period.")
     return grid
@@ -34,12 +34,12 @@ def _by_format(data: bytes, sheet: str | None) -> Grid:
     return read_parquet(data) if data.startswith(b"PAR1\x15") or data.endswith(b"\0PAR1") else read_delimited(data)
 
 
-def _read_bytes(source: Source) -> bytes:
+def read_bytes(source: Source) -> bytes:
     if isinstance(source, str | os.PathLike):
         try:
             check_bytes(os.stat(source).st_size)
             with open(source, "rb") as file:
-                return _read_bytes(file)
+                return read_bytes(file)
         except OSError as error:
             raise ValueError(f"Cannot read {quote(os.fspath(source))}: {error.strerror}. Check the path.") from error
     try:

@@ -10,10 +10,9 @@ from typing import Any
 import pandas as pd
 
 import cv_engine as cv
-from cv_engine.checks import quote
 from cv_engine.holdout import cut_holdout
 from cv_engine.periods import UNDATED_PERIODS_PER_YEAR
-from cv_engine.reading import MAX_BYTES
+from cv_engine.reading.sources import read_bytes
 from cv_engine.windows import Window
 from pages.analysis.cache import cached
 from pages.analysis.settings import SOURCES, Settings
@@ -35,12 +34,7 @@ class Upload:
 
     @classmethod
     def from_path(cls, path: Path, options: dict[str, Any] | None = None) -> "Upload":
-        try:
-            if path.stat().st_size > MAX_BYTES:
-                raise ValueError(f"{quote(path.name)} is larger than the limit of {MAX_BYTES / 1e6:,.0f} MB.")
-            return cls(path.name, path.read_bytes(), options or {})
-        except OSError as error:
-            raise ValueError(f"Cannot read {quote(path)}: {error.strerror}.") from error
+        return cls(path.name, read_bytes(path), options or {})
 
     def read(self) -> "Dataset":
         table = cv.read_table(io.BytesIO(self.content), **self.options)

@@ -1,6 +1,6 @@
 """CSCV and the deflated Sharpe for a study's variants."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -38,7 +38,8 @@ def dominance(study: Study) -> Dominance:
 
 
 def deflation(study: Study) -> Deflation:
-    return _deflation(study.variants, study.settings.trials)
+    found, trials = _deflation(study.variants), study.settings.trials or 0
+    return replace(found, n_trials=float(trials)) if trials > found.n_columns else found
 
 
 def caveats(study: Study) -> list[str]:
@@ -101,10 +102,8 @@ def _dominance(variants: Variants, n_blocks: int, metric: str, seed: int) -> Dom
 
 
 @cached
-def _deflation(variants: Variants, trials: int | None) -> Deflation:
-    returns = variants.returns
-    found = cv.deflate_best(returns, **variants.rates)
-    return found if (trials or 0) <= found.n_columns else cv.deflate_best(returns, n_trials=trials, **variants.rates)
+def _deflation(variants: Variants) -> Deflation:
+    return cv.deflate_best(variants.returns, **variants.rates)
 
 
 @cached

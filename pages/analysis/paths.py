@@ -13,6 +13,7 @@ from cv_engine.models import Model
 from cv_engine.splitters import Splitter
 from pages.analysis.cache import cached
 from pages.analysis.datasets import Dataset
+from pages.analysis.overfitting import deflation
 from pages.analysis.study import Study
 
 MODELS: dict[str, Model] = {"ridge": cv.Ridge(), "neighbors": cv.NearestNeighbors()}
@@ -91,8 +92,7 @@ def score_holdout(study: Study) -> tuple[str, cv.Paths]:
         name = study.subject
         returns = trade_holdout(MODELS[s.strategy], seen, later, horizon=s.h, lookback=s.w, cost_bps=s.cost)
     else:
-        variants = study.variants.returns
-        name = str(cv.deflate_best(variants, **study.rates).best)
+        name = str(deflation(study).best)
         if s.strategy == "rules":
             whole = pd.concat([data.series(s.series), held[s.series].dropna()])
             everything = cv.moving_average_rules(whole, lookback=s.w, only=name).net(s.cost)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -10,6 +11,7 @@ import cv_engine as cv
 from cv_engine.counts import count_periods
 from cv_engine.pbo import MIN_BLOCK_LENGTH
 from cv_engine.strategies import Rules, longest_average
+from cv_engine.trade_offs import block_choices
 from pages.analysis.cache import cached
 from pages.analysis.datasets import Dataset, dataset
 from pages.analysis.settings import CONTROLS, STRATEGIES, Settings
@@ -75,10 +77,16 @@ class Study:
         return len(self.data.series(self.settings.series)) - longest_average(self.settings.w)
 
     @property
+    def block_advice(self) -> tuple[pd.DataFrame, int]:
+        """The choices of S, and the one to recommend."""
+        size = self.n_ranked, self.data.periods_per_year
+        return block_choices(*size), cv.recommend_blocks(*size)
+
+    @property
     def rules(self) -> Rules:
         return _rules(self.data, self.settings.series, longest_average(self.settings.w))
 
-    @property
+    @cached_property
     def variants(self) -> "Variants":
         """What CSCV ranks: the data's columns, or the moving-average grid net of costs.
 

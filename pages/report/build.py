@@ -8,8 +8,7 @@ from typing import Any
 import orjson
 import pandas as pd
 
-import cv_engine as cv
-from cv_engine.trade_offs import block_choices, recommend_groups
+from cv_engine.trade_offs import recommend_groups
 from pages.analysis import overfitting, sentences, tables
 from pages.analysis.paths import PathView
 from pages.analysis.settings import CONTROLS
@@ -141,7 +140,7 @@ def _overfitting(section: Section, study: Study) -> None:
 
 def _trade_offs(section: Section, study: Study) -> None:
     s, year = study.settings, study.data.periods_per_year
-    blocks, recommended = block_choices(study.n_ranked, year), cv.recommend_blocks(study.n_ranked, year)
+    blocks, recommended = study.block_advice
     section.numbers = {"recommended_blocks": recommended}
     section.parts += [
         trade_off_figures.block_lengths(blocks, year, s.S, recommended),
