@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.analysis.datasets import ASSETS
+from cv_engine._core.folders import ASSETS
 
 PAGES = {
     "start": "Start",

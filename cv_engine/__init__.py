@@ -1,15 +1,19 @@
 """Purged cross-validation, backtest paths, and the probability of backtest overfitting."""
 
-from cv_engine.backtesting import backtest
-from cv_engine.degradation import degradation, dominance
-from cv_engine.execution import FitError
-from cv_engine.models import NearestNeighbors, Ridge
-from cv_engine.no_skill import PBOTest, pbo_test
-from cv_engine.paths import Paths
-from cv_engine.pbo import CSCVResult, cscv
-from cv_engine.purging import audit, purged_train
+from cv_engine.backtesting.assembly import assemble_paths
+from cv_engine.backtesting.execution import FitError
+from cv_engine.backtesting.model_paths import backtest
+from cv_engine.backtesting.paths import Paths
+from cv_engine.backtesting.selection import select_best
+from cv_engine.backtesting.tuning import count_fits, grid_search, nested_backtest, walk_forward_returns
+from cv_engine.examples.models import NearestNeighbors, Ridge
+from cv_engine.examples.simulations import simulate_break, simulate_strategies
+from cv_engine.examples.strategies import features_and_labels, moving_average_rules
+from cv_engine.overfitting.comparisons import degradation, dominance
+from cv_engine.overfitting.no_skill import PBOTest, pbo_test
+from cv_engine.overfitting.pbo import CSCVResult, cscv
 from cv_engine.reading import Ambiguity, Table, read_table
-from cv_engine.selection import select_best
+from cv_engine.reading.windows import common_window
 from cv_engine.sharpe import (
     deflate_best,
     deflated_sharpe_ratio,
@@ -20,13 +24,10 @@ from cv_engine.sharpe import (
     probabilistic_sharpe_ratio,
     sharpe_ratio,
 )
-from cv_engine.simulations import simulate_break, simulate_strategies
-from cv_engine.split_tables import assemble_paths, split_table
-from cv_engine.splitters import CombinatorialPurgedCV, PurgedKFold, WalkForward
-from cv_engine.strategies import features_and_labels, moving_average_rules
+from cv_engine.splitting.purging import audit, purged_train
+from cv_engine.splitting.split_tables import split_table
+from cv_engine.splitting.splitters import CombinatorialPurgedCV, PurgedKFold, WalkForward
 from cv_engine.trade_offs import block_sweep, recommend_blocks
-from cv_engine.tuning import count_fits, grid_search, nested_backtest, walk_forward_returns
-from cv_engine.windows import common_window
 
 __all__ = [
     "Ambiguity",

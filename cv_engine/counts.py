@@ -6,9 +6,9 @@ from math import comb
 
 import numpy as np
 
-from cv_engine.checks import Floats, Ints
-from cv_engine.purging import Gaps, Role, Segment, runs_in
-from cv_engine.splitters import CombinatorialPurgedCV, Plan
+from cv_engine._core.checks import Floats, Ints
+from cv_engine.splitting.purging import Gaps, Role, Segment, runs_in
+from cv_engine.splitting.splitters import CombinatorialPurgedCV, Plan
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cv_engine.checks import returns_frame, whole_number
-from cv_engine.paths import Paths
+from cv_engine._core.checks import returns_frame, whole_number
+from cv_engine.backtesting.paths import Paths
 
 
 @dataclass(frozen=True)

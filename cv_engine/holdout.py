@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from cv_engine.checks import real_number
-from cv_engine.fitting import Fit, Sample, run_fit
-from cv_engine.ledger import Ledger
-from cv_engine.models import Model
-from cv_engine.strategies import features_and_labels, forward_return
+from cv_engine._core.checks import real_number
+from cv_engine.backtesting.fitting import Fit, Sample, run_fit
+from cv_engine.backtesting.ledger import Ledger
+from cv_engine.examples.models import Model
+from cv_engine.examples.strategies import features_and_labels, forward_return
 
 
 def cut_holdout(returns: pd.DataFrame, share: float) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine.checks import Floats, real_number, returns_frame
-from cv_engine.moments import Moments
-from cv_engine.periods import year_length
+from cv_engine._core.checks import Floats, real_number, returns_frame
+from cv_engine._core.moments import Moments
+from cv_engine._core.periods import year_length
 
 NORMAL = NormalDist()
 _PIECE = 1 << 14

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine.checks import Seed, returns_frame, whole_number
+from cv_engine._core.checks import Seed, returns_frame, whole_number
+from cv_engine._core.moments import Metric
+from cv_engine._core.periods import Timeline
+from cv_engine.backtesting.execution import Progress
 from cv_engine.counts import counts_by_k
-from cv_engine.execution import Progress
-from cv_engine.moments import Metric
-from cv_engine.no_skill import pbo_test
-from cv_engine.pbo import MAX_BLOCKS, MIN_BLOCK_LENGTH, cscv
-from cv_engine.periods import Timeline
-from cv_engine.purging import Embargo
-from cv_engine.splitters import PurgedKFold
+from cv_engine.overfitting.no_skill import pbo_test
+from cv_engine.overfitting.pbo import MAX_BLOCKS, MIN_BLOCK_LENGTH, cscv
+from cv_engine.splitting.purging import Embargo
+from cv_engine.splitting.splitters import PurgedKFold
 
 BLOCK_GUIDES = {"marginal": 60, "reasonable": 120, "robust": 250}
 """Block lengths in trading days."""

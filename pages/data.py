@@ -4,14 +4,15 @@ from typing import Any
 import streamlit as st
 
 import cv_engine as cv
-from cv_engine.checks import quote
+from cv_engine._core.checks import quote
+from cv_engine._core.folders import ASSETS
+from cv_engine.plot.path_figures import history
 from cv_engine.reading import MAX_BYTES
-from cv_engine.reading.shapes import KINDS
-from pages.analysis import sentences, tables
-from pages.analysis.datasets import ASSETS, Upload
-from pages.analysis.paths import score_holdout
-from pages.analysis.study import Study
-from pages.figures.paths import history
+from cv_engine.reading.meaning.shapes import KINDS
+from cv_engine.report import sentences, tables
+from cv_engine.study.datasets import Upload
+from cv_engine.study.path_views import score_holdout
+from cv_engine.study.study import Study
 from pages.ui import controls, show, state
 
 AUTOMATIC = "Work it out"

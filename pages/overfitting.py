@@ -1,8 +1,9 @@
 import pandas as pd
 import streamlit as st
 
-from pages.analysis import overfitting, sentences, snippets
-from pages.figures import overfitting as figures
+from cv_engine.plot import overfitting_figures as figures
+from cv_engine.report import sentences, snippets
+from cv_engine.study import ranking as overfitting
 from pages.ui import controls, show, state
 
 HOW_IT_WORKS = r"""

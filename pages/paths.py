@@ -3,11 +3,11 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
+from cv_engine.backtesting.paths import RULES_OF_THUMB
 from cv_engine.diagnostics import compare_gaps, ljung_box
-from cv_engine.paths import RULES_OF_THUMB
-from pages.analysis import sentences, snippets, tables
-from pages.analysis.paths import PathView, cpcv, run
-from pages.figures import paths as figures
+from cv_engine.plot import path_figures as figures
+from cv_engine.report import sentences, snippets, tables
+from cv_engine.study.path_views import PathView, cpcv, run
 from pages.ui import controls, show, state
 
 HOW_IT_WORKS = r"""

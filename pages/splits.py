@@ -4,9 +4,9 @@ import pandas as pd
 import streamlit as st
 
 import cv_engine as cv
-from pages.analysis import sentences, snippets
-from pages.analysis.splits import SplitView
-from pages.figures import splits as figures
+from cv_engine.plot import split_figures as figures
+from cv_engine.report import sentences, snippets
+from cv_engine.study.split_views import SplitView
 from pages.ui import controls, show, state
 
 TEXTBOOK = {"T": 2000, "N": 6, "k": 2, "h": 5, "w": 60, "embargo": "max", "scheme": "cpcv", "split": 7}

@@ -1,10 +1,12 @@
 import streamlit as st
 
 from cv_engine.experiments import ladder
-from pages.analysis import sentences
-from pages.analysis.paths import PathView
-from pages.analysis.rungs import first_and_last
-from pages.figures import lessons, paths, trade_offs
+from cv_engine.plot import lesson_figures as lessons
+from cv_engine.plot import path_figures as paths
+from cv_engine.plot import trade_off_figures as trade_offs
+from cv_engine.report import sentences
+from cv_engine.study.path_views import PathView
+from cv_engine.study.rungs import first_and_last
 from pages.ui import show, state
 
 study = state.study("start")

@@ -1,11 +1,12 @@
 import streamlit as st
 
+from cv_engine.plot import trade_off_figures as figures
+from cv_engine.plot.path_figures import spreads
+from cv_engine.report import sentences, snippets, tables
+from cv_engine.study import ranking as overfitting
+from cv_engine.study.path_views import sharpe_by_k
+from cv_engine.study.split_views import group_choices
 from cv_engine.trade_offs import recommend_groups
-from pages.analysis import overfitting, sentences, snippets, tables
-from pages.analysis.paths import sharpe_by_k
-from pages.analysis.splits import group_choices
-from pages.figures import trade_offs as figures
-from pages.figures.paths import spreads
 from pages.ui import controls, show, state
 
 HOW_IT_WORKS = r"""

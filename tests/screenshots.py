@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[1]
 VIEWS = {"paths": "/paths", "leakage": "/leakage?reveal=1&rung=1"}
 
 if __name__ == "__main__":
-    with serve([sys.executable, "-m", "cv_engine.launcher", "--no-browser"], cwd=ROOT) as server, chromium() as browser:
+    with serve([sys.executable, "-m", "cv_engine.cli", "--no-browser"], cwd=ROOT) as server, chromium() as browser:
         for name, path in VIEWS.items():
             page = browser.new_page(viewport={"width": 1366, "height": 768})
             page.goto(server.url + path)

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from cv_engine.examples.models import Ridge
 from cv_engine.experiments.market import Market
-from cv_engine.models import Ridge
 from cv_engine.sharpe import sharpe_ratio
-from cv_engine.splitters import PurgedKFold
+from cv_engine.splitting.splitters import PurgedKFold
 
 N_ROWS, N_FOLDS, HORIZON, LOOKBACK = 1000, 10, 5, 500
 DECLARED = (0, 100, 250)

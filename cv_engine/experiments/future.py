@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from cv_engine.backtesting import backtest
-from cv_engine.models import Ridge
-from cv_engine.paths import Paths
-from cv_engine.simulations import simulate_break, simulate_strategies
-from cv_engine.splitters import CombinatorialPurgedCV, WalkForward
-from cv_engine.strategies import forward_return
+from cv_engine.backtesting.model_paths import backtest
+from cv_engine.backtesting.paths import Paths
+from cv_engine.examples.models import Ridge
+from cv_engine.examples.simulations import simulate_break, simulate_strategies
+from cv_engine.examples.strategies import forward_return
+from cv_engine.splitting.splitters import CombinatorialPurgedCV, WalkForward
 
 N_ROWS = 2000
 

@@ -6,12 +6,12 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from cv_engine.checks import one_of
+from cv_engine._core.checks import one_of
+from cv_engine.examples.models import NearestNeighbors, Ridge
 from cv_engine.experiments.market import Market
-from cv_engine.models import NearestNeighbors, Ridge
-from cv_engine.purging import Gaps, Segment, runs_of
 from cv_engine.sharpe import sharpe_ratio
-from cv_engine.splitters import PurgedKFold, WalkForward
+from cv_engine.splitting.purging import Gaps, Segment, runs_of
+from cv_engine.splitting.splitters import PurgedKFold, WalkForward
 
 N_ROWS, N_FOLDS, HORIZON, LOOKBACK = 1000, 50, 20, 60
 _WINDOWS = (15, 30, 45, LOOKBACK)

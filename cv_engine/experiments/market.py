@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cv_engine.checks import Floats
-from cv_engine.fitting import Fit, Sample, run_fit
-from cv_engine.ledger import Ledger
-from cv_engine.models import Model
-from cv_engine.periods import Timeline
-from cv_engine.purging import Role, Segment, runs_in
-from cv_engine.simulations import simulate_strategies
-from cv_engine.strategies import forward_return, trailing_features
+from cv_engine._core.checks import Floats
+from cv_engine._core.periods import Timeline
+from cv_engine.backtesting.fitting import Fit, Sample, run_fit
+from cv_engine.backtesting.ledger import Ledger
+from cv_engine.examples.models import Model
+from cv_engine.examples.simulations import simulate_strategies
+from cv_engine.examples.strategies import forward_return, trailing_features
+from cv_engine.splitting.purging import Role, Segment, runs_in
 
 PLANTED_DRIFT = 4.0
 PLANTED_HALF_LIFE = 120

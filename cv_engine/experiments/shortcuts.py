@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
-from cv_engine.checks import one_of
+from cv_engine._core.checks import one_of
+from cv_engine.backtesting.paths import Paths
+from cv_engine.backtesting.tuning import grid_search, nested_backtest
+from cv_engine.examples.models import Ridge
 from cv_engine.experiments.market import Market
-from cv_engine.models import Ridge
-from cv_engine.paths import Paths
-from cv_engine.splitters import PurgedKFold
-from cv_engine.tuning import grid_search, nested_backtest
+from cv_engine.splitting.splitters import PurgedKFold
 
 SHORTCUTS = ("free", "scaling", "tuning", "best", "peek")
 N_ROWS, HORIZON, COST_BPS = 1000, 5, 20.0

@@ -5,7 +5,7 @@ dated series (`series`, with `dates`, `columns` and `panels`), and those become 
 """
 
 from cv_engine.reading.ambiguity import Ambiguity
-from cv_engine.reading.limits import MAX_BYTES, MAX_ROWS, MAX_SERIES
+from cv_engine.reading.files.limits import MAX_BYTES, MAX_ROWS, MAX_SERIES
 from cv_engine.reading.table import Table, read_table
 
 __all__ = ["MAX_BYTES", "MAX_ROWS", "MAX_SERIES", "Ambiguity", "Table", "read_table"]

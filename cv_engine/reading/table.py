@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cv_engine.checks import one_of, real_number
-from cv_engine.paths import Paths
-from cv_engine.periods import year_length
-from cv_engine.reading.conversion import to_returns
-from cv_engine.reading.dates import ORDERS
-from cv_engine.reading.numbers import NumberReader
-from cv_engine.reading.results import read_results, result_columns
-from cv_engine.reading.series import read_series
-from cv_engine.reading.shapes import KINDS
-from cv_engine.reading.sources import Source, read_grid
+from cv_engine._core.checks import one_of, real_number
+from cv_engine._core.periods import year_length
+from cv_engine.backtesting.paths import Paths
+from cv_engine.reading.cells.dates import ORDERS
+from cv_engine.reading.cells.numbers import NumberReader
+from cv_engine.reading.files.sources import Source, read_grid
+from cv_engine.reading.meaning.conversion import to_returns
+from cv_engine.reading.meaning.results import read_results, result_columns
+from cv_engine.reading.meaning.series import read_series
+from cv_engine.reading.meaning.shapes import KINDS
 
 _UNFORESEEN = (pa.ArrowException, csv.Error, ArithmeticError, LookupError, TypeError, MemoryError)
 

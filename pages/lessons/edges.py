@@ -4,10 +4,11 @@ import pandas as pd
 import streamlit as st
 
 from cv_engine.experiments import ladder
-from pages.analysis.settings import Settings
-from pages.analysis.splits import Lane
-from pages.figures import lessons, splits
-from pages.lessons.devices import Draws, guess, mean, take_away, your_guess
+from cv_engine.plot import lesson_figures as lessons
+from cv_engine.plot import split_figures as splits
+from cv_engine.study.settings import Settings
+from cv_engine.study.split_views import Lane
+from pages.lessons.guessing import Draws, guess, mean, take_away, your_guess
 from pages.ui import controls, show
 
 CLAIM = "The leak lives at the edges"

@@ -6,10 +6,11 @@ import streamlit as st
 
 import cv_engine as cv
 from cv_engine.experiments import future
-from pages.analysis.settings import Settings
-from pages.analysis.splits import SplitView
-from pages.figures import lessons, splits
-from pages.lessons.devices import Draws, error, guess, mean, take_away, your_guess
+from cv_engine.plot import lesson_figures as lessons
+from cv_engine.plot import split_figures as splits
+from cv_engine.study.settings import Settings
+from cv_engine.study.split_views import SplitView
+from pages.lessons.guessing import Draws, error, guess, mean, take_away, your_guess
 from pages.ui import controls, show
 
 CLAIM = "CPCV trains on the future"

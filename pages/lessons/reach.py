@@ -4,12 +4,13 @@ import pandas as pd
 import streamlit as st
 
 from cv_engine.experiments import embargo
-from cv_engine.purging import Gaps
-from pages.analysis.sentences import count
-from pages.analysis.settings import Settings
-from pages.analysis.splits import Lane
-from pages.figures import lessons, splits
-from pages.lessons.devices import Draws, guess, mean, take_away, your_guess
+from cv_engine.plot import lesson_figures as lessons
+from cv_engine.plot import split_figures as splits
+from cv_engine.report.sentences import count
+from cv_engine.splitting.purging import Gaps
+from cv_engine.study.settings import Settings
+from cv_engine.study.split_views import Lane
+from pages.lessons.guessing import Draws, guess, mean, take_away, your_guess
 from pages.ui import controls, show
 
 CLAIM = "Labels reach forward and features reach back"

@@ -6,10 +6,10 @@ import pandas as pd
 import streamlit as st
 
 from cv_engine.experiments import shortcuts
-from pages.analysis.cache import cached
-from pages.analysis.settings import CONTROLS, Settings
-from pages.figures import lessons
-from pages.lessons.devices import Draws, guess, mean, take_away, your_guess
+from cv_engine.plot import lesson_figures as lessons
+from cv_engine.study.cache import cached
+from cv_engine.study.settings import CONTROLS, Settings
+from pages.lessons.guessing import Draws, guess, mean, take_away, your_guess
 from pages.ui import controls, show
 
 CLAIM = "Purging does not fix everything"

@@ -4,13 +4,14 @@ import pandas as pd
 import streamlit as st
 
 from cv_engine.experiments import ladder
-from cv_engine.purging import Role, runs_in
-from pages.analysis.rungs import climb, sharpes
-from pages.analysis.sentences import number, percent
-from pages.analysis.settings import Settings
-from pages.analysis.splits import Lane
-from pages.figures import lessons, splits
-from pages.lessons.devices import Draws, guess, mean, take_away, your_guess
+from cv_engine.plot import lesson_figures as lessons
+from cv_engine.plot import split_figures as splits
+from cv_engine.report.sentences import number, percent
+from cv_engine.splitting.purging import Role, runs_in
+from cv_engine.study.rungs import climb, sharpes
+from cv_engine.study.settings import Settings
+from cv_engine.study.split_views import Lane
+from pages.lessons.guessing import Draws, guess, mean, take_away, your_guess
 from pages.ui import controls, show
 
 CLAIM = "Shuffled folds find an edge in pure noise"

@@ -6,8 +6,8 @@ from typing import Any
 
 import streamlit as st
 
-from pages.analysis.settings import CONTROLS, SOURCES, STRATEGIES, Settings
-from pages.analysis.study import Study
+from cv_engine.study.settings import CONTROLS, SOURCES, STRATEGIES, Settings
+from cv_engine.study.study import Study
 from pages.ui import state
 
 _MAX_LISTED_SERIES = 1000

@@ -8,12 +8,12 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from cv_engine.execution import Progress
-from pages.analysis import sentences
-from pages.analysis.export import to_csv
-from pages.analysis.study import Study
-from pages.figures.style import CONFIG, Figure
-from pages.report.build import Report
+from cv_engine.backtesting.execution import Progress
+from cv_engine.plot.style import CONFIG, Figure
+from cv_engine.report import sentences
+from cv_engine.report.build import Report
+from cv_engine.report.export import to_csv
+from cv_engine.study.study import Study
 from pages.ui import state
 
 _PATIENCE = 0.4

@@ -5,9 +5,9 @@ from typing import Any
 
 import streamlit as st
 
-from pages.analysis.datasets import Dataset, Upload
-from pages.analysis.settings import CONTROLS, Settings, from_url, to_url
-from pages.analysis.study import Study
+from cv_engine.study.datasets import Dataset, Upload
+from cv_engine.study.settings import CONTROLS, Settings, from_url, to_url
+from cv_engine.study.study import Study
 
 
 @dataclass(frozen=True)

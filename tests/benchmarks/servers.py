@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.browser import HOST, serve
 
 ROOT = Path(__file__).parents[2]
-LAUNCHER = [sys.executable, "-m", "cv_engine.launcher"]
+LAUNCHER = [sys.executable, "-m", "cv_engine.cli"]
 PAGES = ["/splits", "/paths", "/overfitting", "/trade-offs"]
 
 # Charts are drawn on the main thread, so a task queued from the next frame runs once that frame is painted.

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from pages.analysis import cache
+from cv_engine.study import cache
 
 
 def test_the_cache_is_bounded_in_bytes():

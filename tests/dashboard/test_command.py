@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 import cv_engine as cv
-from pages.analysis.datasets import Upload
-from pages.analysis.study import Study
-from pages.command import main
-from pages.report.build import Report
+from cv_engine.cli import main
+from cv_engine.report.build import Report
+from cv_engine.study.datasets import Upload
+from cv_engine.study.study import Study
 from tests.dashboard.driving import csv, prices_table, returns_table
 
 

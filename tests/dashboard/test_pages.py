@@ -5,7 +5,7 @@ import random
 import pytest
 
 import cv_engine as cv
-from pages.analysis.settings import CONTROLS, SOURCES, STRATEGIES
+from cv_engine.study.settings import CONTROLS, SOURCES, STRATEGIES
 from tests.dashboard.driving import PAGES, ROOT, TABS, charts, checked, click, metrics, visit, words
 
 

@@ -3,11 +3,12 @@
 import pandas as pd
 import pytest
 
-from pages.analysis import overfitting, snippets
-from pages.analysis.datasets import ASSETS
-from pages.analysis.paths import PathView
-from pages.analysis.splits import SplitView
-from pages.analysis.study import Study
+from cv_engine._core.folders import ASSETS
+from cv_engine.report import snippets
+from cv_engine.study import ranking as overfitting
+from cv_engine.study.path_views import PathView
+from cv_engine.study.split_views import SplitView
+from cv_engine.study.study import Study
 
 VIEWS = [
     {},

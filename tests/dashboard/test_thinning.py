@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pages.figures.thinning import thin
+from cv_engine.plot.thinning import thin
 
 
 @pytest.mark.parametrize("length", [3, 500, 501, 7141, 100_003])

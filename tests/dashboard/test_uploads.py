@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import cv_engine as cv
-from pages.analysis.datasets import Upload
-from pages.analysis.export import to_csv
-from pages.analysis.paths import PathView, score_holdout
-from pages.analysis.study import Study
-from pages.report.build import Report
+from cv_engine.report.build import Report
+from cv_engine.report.export import to_csv
+from cv_engine.study.datasets import Upload
+from cv_engine.study.path_views import PathView, score_holdout
+from cv_engine.study.study import Study
 from tests.dashboard.driving import (
     PAGES,
     TABS,

@@ -8,7 +8,7 @@ import pytest
 
 import cv_engine as cv
 from cv_engine.experiments import future, ladder
-from pages.analysis.settings import from_url
+from cv_engine.study.settings import from_url
 from tests.dashboard.driving import ROOT, metrics, visit, words
 
 PLAN, EXERCISES, ANSWERS = re.split(r"## Exercises|## Answers", (ROOT / "docs" / "workshop.md").read_text("utf-8"))

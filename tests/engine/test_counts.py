@@ -5,7 +5,7 @@ import pytest
 
 import cv_engine as cv
 from cv_engine.counts import count_periods
-from cv_engine.purging import Role, roles_of
+from cv_engine.splitting.purging import Role, roles_of
 from cv_engine.trade_offs import block_choices, group_choices, recommend_groups
 
 

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from cv_engine import cscv
-from cv_engine.moments import METRICS, NO_LOSS
-from cv_engine.threads import share_out
+from cv_engine._core.moments import METRICS, NO_LOSS
+from cv_engine._core.threads import share_out
 
 
 def noise(n_rows, n_strategies, seed=0):

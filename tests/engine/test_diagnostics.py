@@ -6,8 +6,8 @@ from scipy import stats
 
 import cv_engine as cv
 from cv_engine.diagnostics import compare_gaps, ljung_box
+from cv_engine.examples.strategies import forward_return
 from cv_engine.holdout import cut_holdout, trade_holdout
-from cv_engine.strategies import forward_return
 
 
 def noise(seed, n=1500):

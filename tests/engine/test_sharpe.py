@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import cv_engine as cve
-from cv_engine.periods import infer_periods_per_year
+from cv_engine._core.periods import infer_periods_per_year
 
 
 @pytest.mark.parametrize(

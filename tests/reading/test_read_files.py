@@ -156,7 +156,7 @@ def test_small_files_that_unpack_to_something_huge(monkeypatch):
         with pytest.raises(ValueError, match="limit"):
             read(content)
 
-    monkeypatch.setattr("cv_engine.reading.limits.MAX_BYTES", 10**6)
+    monkeypatch.setattr("cv_engine.reading.files.limits.MAX_BYTES", 10**6)
     padded = BytesIO(workbook(data=RETURNS))
     with zipfile.ZipFile(padded, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", b" " * 10**6)

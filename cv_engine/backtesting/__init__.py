@@ -1,0 +1,1 @@
+"""From a model or a selection to backtest paths."""

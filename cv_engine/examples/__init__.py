@@ -1,0 +1,1 @@
+"""The models, strategies and simulations that the dashboard uses as examples."""

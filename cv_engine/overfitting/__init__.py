@@ -1,0 +1,1 @@
+"""Whether the best of many variants was only the luckiest."""

@@ -1,0 +1,272 @@
+"""Which columns date the rows, and the local time that each row stands for."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from cv_engine._core.checks import Floats, quote
+from cv_engine.reading.ambiguity import Ambiguity
+from cv_engine.reading.cells.spelling import STAMP, Content, clock, day, tidy
+from cv_engine.reading.cells.vocabulary import BAR_ROLES, CALENDAR_ROLES, Role
+from cv_engine.reading.files.grid import Cells, Column, Grid, distinct, matches
+
+Times = NDArray[np.datetime64]
+
+ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_TIME = "datetime64[us]"
+_NO_TIME = np.timedelta64("NaT", "us")
+_LABEL_COLUMNS = 20
+_SPREADSHEET_EPOCH = 25_569
+"""The day number of 1 January 1970."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dates:
+    """`times` is NaT where a row has no date that can be read. `columns` are those it was read from."""
+
+    times: Times
+    columns: tuple[Column, ...]
+    notes: tuple[str, ...] = ()
+
+
+def find_dates(grid: Grid, order: str | None) -> Dates | None:
+    columns = [column for column in grid.columns if column.content is not Content.EMPTY]
+    if parts := _from_year_and_month(columns):
+        return parts
+    labels = [
+        (place, column)
+        for place, column in enumerate(columns)
+        if place < _LABEL_COLUMNS or column.content is not Content.NUMBER or column is columns[-1]
+    ]
+    found = [column for place, column in labels if _holds_dates(column, place == 0 and len(columns) > 1)]
+    if not found:
+        for _, column in labels:
+            if (column.role is Role.DATE and not _counts_rows(column)) or _has_years(column):
+                row = int(matches(column.text, ".").argmax())
+                raise ValueError(f"{grid.cite(column, row)}, which is not a date. Write dates like 2024-01-31.")
+        return None
+    column = max(found, key=lambda column: (len(set(column.sample)) > 1, column.role in CALENDAR_ROLES))
+    _refuse_dates_for_each_series(grid, column, found)
+    dates = read_dates(grid, column, order)
+    known = dates.times[~np.isnat(dates.times)]
+    if (known != known.astype("datetime64[D]")).any():
+        return dates
+    for _, other in labels:
+        if other in found:
+            if other.role is Role.TIME and len(set(other.sample)) > len(set(column.sample)):
+                return read_dates(grid, other, order)
+        elif other.content is Content.TIME or (other.role is Role.TIME and other.content is Content.NUMBER):
+            since_midnight, offsets = _clocks(_clock_text(other))
+            if (wrong := np.isnat(since_midnight) & ~np.isnat(dates.times)).any():
+                raise ValueError(f"{grid.cite(other, int(wrong.argmax()))}, which is not a time. Write it like 16:30.")
+            times, notes = _local(dates.times + since_midnight, offsets)
+            return Dates(times, (column, other), dates.notes + notes)
+    return dates
+
+
+def _refuse_dates_for_each_series(grid: Grid, dates: Column, found: list[Column]) -> None:
+    """Tables side by side, each with its own dates, cannot share one column of them."""
+    for other in found:
+        names = {re.sub(r"[\W\d_]", "", "".join(column.levels[-1:])).lower() for column in (dates, other)}
+        if len(names) == 1 and (differs := np.asarray(pc.not_equal(dates.text, other.text))).any():
+            raise ValueError(
+                f"{grid.cite(other, int(differs.argmax()))}, unlike column {quote(dates.name)}. "
+                "Line the series up on one column of dates, or stack them as date, ticker and value."
+            )
+
+
+def read_dates(grid: Grid, column: Column, order: str | None) -> Dates:
+    if pa.types.is_timestamp(column.cells.type):
+        index = pd.DatetimeIndex(column.cells.to_pandas())
+        local = index.tz_localize(None).to_numpy().astype(_TIME)
+        universal = local if index.tz is None else index.tz_convert(None).to_numpy().astype(_TIME)
+        times, notes = _local(local, local - universal)
+        return Dates(times, (column,), notes)
+    if column.plain is not None and (form := _numeric_form(column)):
+        notes = (f"The dates are {form}.",) if form in ("Unix times, in UTC", "spreadsheet day numbers") else ()
+        return Dates(_from_numbers(column.plain, form), (column,), notes)
+    try:
+        column.cells[:100].cast(pa.timestamp("us"))
+        times = np.asarray(column.cells.cast(pa.timestamp("us")))
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return _from_text(grid, column, order)
+    is_possible = (times >= np.datetime64("1600")) & (times < np.datetime64("2301"))
+    return Dates(np.where(is_possible, times, np.datetime64("NaT", "us")), (column,))
+
+
+def _holds_dates(column: Column, is_first: bool) -> bool:
+    if column.content is Content.DATE:
+        return True
+    if column.content is not Content.NUMBER or column.role in BAR_ROLES:
+        return False
+    is_named = column.role in CALENDAR_ROLES
+    if column.plain is None or not (form := _numeric_form(column)):
+        return is_named and all(len(cell) > 5 and day(tidy(cell), "dmy") for cell in column.sample)
+    if form == "years":
+        return is_named and (column.role is not Role.YEAR or is_first)
+    values = column.plain[~np.isnan(column.plain)]
+    steps = np.diff(values)
+    if form == "spreadsheet day numbers":
+        return is_named or (is_first and _follows_a_calendar(values))
+    if is_named or (form == "yyyymmdd" and len(values) > 2):
+        return True
+    return is_first and _whole(values) and bool(max(np.sum(steps >= 0), np.sum(steps <= 0)) > 0.95 * len(steps))
+
+
+def _follows_a_calendar(days: Floats) -> bool:
+    """Day numbers share their range with prices and row numbers, but rest at weekends or step by weeks or months."""
+    steps = np.diff(days)
+    if len(steps) < 8 or not ((steps > 0).all() or (steps < 0).all()):
+        return False
+    usual = np.median(np.abs(steps))
+    return bool(usual == 7 or 28 <= usual <= 31 or (usual <= 1 and len(np.unique(days // 1 % 7)) < 7))
+
+
+def _has_years(column: Column) -> bool:
+    """Whether a column of text may be dates in a form that is not known. They could run backwards."""
+    if column.content is not Content.TEXT or 2 * len(set(column.sample)) <= len(column.sample):
+        return False
+    return all(re.search(r"(?<!\d)(19|20)\d\d(?!\d)", cell) for cell in column.sample)
+
+
+def _counts_rows(column: Column) -> bool:
+    return column.plain is not None and _whole(column.plain) and bool(np.nanmin(column.plain) < 10_000)
+
+
+def _whole(values: Floats) -> bool:
+    return bool(((values == np.floor(values)) | np.isnan(values)).all())
+
+
+def _numeric_form(column: Column) -> str | None:
+    """The one way in which nearly all of a column's numbers are dates."""
+    assert column.plain is not None
+    values = column.plain[np.isfinite(column.plain)]
+    if not len(values) or (middle := float(np.median(values[:: len(values) // 1000 + 1]))) < 1600:
+        return None
+    if middle <= 2300:
+        forms = ["years"]
+    elif middle < 80_000:
+        forms = ["spreadsheet day numbers"] if values.min() > 7_000 else []
+    else:
+        forms = ["yyyymm", "yyyymmdd", "yyyymmddhhmm", "Unix times, in UTC"]
+    sample = values[:: len(values) // 200 + 1]
+    return next((form for form in forms if np.isnat(_from_numbers(sample, form)).mean() <= 0.1), None)
+
+
+def _from_numbers(values: Floats, form: str) -> Times:
+    values = np.where((values > 0) & (values < 1e19), values, np.nan)
+    if form == "years":
+        return _calendar(values, 12)
+    if form == "yyyymm":
+        return _calendar(values // 100, values % 100)
+    if form == "yyyymmdd":
+        return _calendar(values // 10_000, values // 100 % 100, values % 100)
+    digits = np.floor(np.log10(values)) + 1
+    if form == "yyyymmddhhmm":
+        stamps = np.round(np.where(np.isin(digits, (12, 14, 17)), values, np.nan) * 10.0 ** (14 - digits))
+        hours, minutes, seconds = stamps // 10**4 % 100, stamps // 100 % 100, stamps % 100
+        since_midnight = np.where((hours < 25) & (minutes < 60), (hours * 60 + minutes) * 60 + seconds, np.nan)
+        days = _from_numbers(stamps // 10**6, "yyyymmdd")
+        return np.asarray(days + (since_midnight * 1e6).astype("timedelta64[us]"))
+    if form == "spreadsheet day numbers":
+        seconds = np.round(np.where(values < 150_000, values, np.nan) * 86_400)
+        return np.asarray(((seconds - _SPREADSHEET_EPOCH * 86_400) * 1e6).astype(_TIME))
+    # Seconds, or their thousandths, millionths or billionths: the dates from 1973 to 2100 tell them apart.
+    microseconds = values * 1000.0 ** (2 - np.clip((digits - 9) // 3, 0, 3))
+    microseconds[(microseconds < 1e14) | (microseconds > 4.1e15)] = np.nan
+    return np.asarray(microseconds.round().astype(_TIME))
+
+
+def _calendar(years: Floats, months: Floats | int, days: Floats | None = None) -> Times:
+    """Without days, the ends of the months."""
+    count = (years - 1970) * 12 + months - 1
+    valid = (years >= 1600) & (years <= 2300) & (years % 1 == 0) & np.isin(months, np.arange(1, 13))
+    month = np.where(valid, count, np.nan).astype("datetime64[M]")
+    last = (month + np.timedelta64(1, "M")).astype("datetime64[D]") - np.timedelta64(1, "D")
+    if days is None:
+        return np.asarray(last, _TIME)
+    times = month + np.where(np.isin(days, np.arange(1, 32)), days - 1, np.nan).astype("timedelta64[D]")
+    return np.where(times <= last, times, np.datetime64("NaT", "D")).astype(_TIME)
+
+
+def _from_year_and_month(columns: list[Column]) -> Dates | None:
+    if any(column.content is Content.DATE for column in columns[:_LABEL_COLUMNS]):
+        return None
+    parts = {column.role: column for column in columns[:_LABEL_COLUMNS] if column.plain is not None}
+    if Role.YEAR not in parts or Role.MONTH not in parts:
+        return None
+    used = tuple(parts[role] for role in (Role.YEAR, Role.MONTH, Role.DAY) if role in parts)
+    return Dates(_calendar(*(column.plain for column in used)), used)  # type: ignore[arg-type]
+
+
+def _from_text(grid: Grid, column: Column, order: str | None) -> Dates:
+    """Days and times of day repeat, so each different one is read once."""
+    parts = pc.extract_regex(pc.utf8_lower(column.text), f"(?s){STAMP}")
+    codes, texts = distinct(pc.struct_field(parts, "day"))
+    texts = [tidy(text) for text in texts]
+    readings = {way: np.array([day(text, way) for text in texts], "datetime64[D]") for way in ORDERS}
+    differ = [np.flatnonzero(readings["dmy"].view(int) != readings[way].view(int)) for way in ("mdy", "ymd")]
+    notes: tuple[str, ...] = ()
+    if len(differ[0]) or len(differ[1]):
+        first = int(np.argmax(codes == (differ[0] if len(differ[0]) else differ[1])[0]))
+        order = order or _settle_order(readings, grid.cite(column, first))
+        notes = (f"Dates are read {ORDERS[order]}.",)
+    since_midnight, offsets = _clocks(pc.struct_field(parts, "clock"))
+    times, more = _local(readings[order or "dmy"][codes].astype(_TIME) + since_midnight, offsets)
+    return Dates(times, (column,), notes + more)
+
+
+def _settle_order(readings: dict[str, Times], example: str) -> str:
+    """The order under which most dates exist; among equals, the one that spaces them far more evenly."""
+    failures = {order: int(np.isnat(days).sum()) for order, days in readings.items()}
+    unevenness = {}
+    for order, days in readings.items():
+        if failures[order] == min(failures.values()):
+            gaps = np.diff(np.unique(days[~np.isnat(days)])).astype(float)
+            unevenness[order] = gaps.max() / np.median(gaps) if len(gaps) else 1.0
+    likely = [order for order, value in unevenness.items() if value <= 3 * min(unevenness.values())]
+    if all(np.array_equal(readings[order], readings[likely[0]], equal_nan=True) for order in likely):
+        return likely[0]
+    raise Ambiguity(
+        f"{example}, and its dates make sense {' or '.join(ORDERS[order] for order in likely)}. Choose the order.",
+        "date_order",
+        {ORDERS[order].capitalize(): order for order in likely},
+    )
+
+
+def _clock_text(column: Column) -> Cells:
+    """Times of day, of which 930 and 93000 are 09:30."""
+    if column.plain is None:
+        return column.text
+    values = np.nan_to_num(column.plain, nan=-1, posinf=-1, neginf=-1)
+    if not _whole(values):
+        raise ValueError(f"Column {quote(column.name)} does not hold times of day. Write them like 16:30.")
+    scale = 100 if values.max() <= 2400 else 1
+    return pc.utf8_lpad(pa.array(np.clip(values, -1, 10**7).astype(np.int64) * scale).cast(pa.string()), 6, "0")
+
+
+def _clocks(text: Cells) -> tuple[NDArray[np.timedelta64], NDArray[np.timedelta64]]:
+    codes, texts = distinct(text)
+    read = [clock(tidy(text)) if text else (0, 0) for text in texts]
+    times = np.array([found[0] if found else _NO_TIME for found in read], "timedelta64[us]")
+    offsets = np.array([found[1] if found else 0 for found in read], "timedelta64[m]")
+    return times[codes], offsets[codes]
+
+
+def _local(times: Times, offsets: NDArray[np.timedelta64]) -> tuple[Times, tuple[str, ...]]:
+    """Local times, unless clocks that go back would shuffle or repeat some: then all take the earliest offset."""
+    known = ~np.isnat(times)
+    if not known.any() or (offsets[known] == offsets[known][0]).all():
+        return times, ()
+    universal = times - offsets
+    order = np.argsort(universal[known], kind="stable")
+    local, instants = times[known][order], universal[known][order]
+    clashes = (local[1:] <= local[:-1]) & (instants[1:] > instants[:-1])
+    if not clashes.any() or (local == local.astype("datetime64[D]")).all():
+        return times, ()
+    return universal + offsets[known][order[0]], ("The clocks change, so all times keep the first UTC offset.",)

@@ -1,0 +1,146 @@
+"""Spreadsheets: which sheet, and its cells."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cv_engine._core.checks import quote, quote_some
+from cv_engine.reading.ambiguity import Ambiguity
+from cv_engine.reading.cells.spelling import Content, content_of
+from cv_engine.reading.files import limits
+from cv_engine.reading.files.footers import data_rows
+from cv_engine.reading.files.grid import Cells, Grid
+from cv_engine.reading.files.headers import HEAD_ROWS, find_header
+
+_SHARED_TEXT = re.compile(rb""" t=["']s["'][^<]*<(?:\w+:)?v>(\d{1,10})""")
+_ROWS_OF_A_TABLE = 10
+
+Cell = tuple[int, int]
+
+
+def read_workbook(data: bytes, sheet: str | None) -> Grid:
+    import python_calamine as calamine
+
+    if data.startswith(b"PK"):
+        _check_archive(data)
+    with _as_damage():
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
+    sheets = [meta for meta in book.sheets_metadata if meta.typ == calamine.SheetTypeEnum.WorkSheet]
+    names = tuple(meta.name for meta in sheets)
+    if sheet is not None and sheet not in names:
+        message = f"There is no sheet {quote(sheet)}. Choose one of {quote_some(names)}."
+        raise Ambiguity(message, "sheet", {name: name for name in names})
+    visible = [meta.name for meta in sheets if meta.visible == calamine.SheetVisibleEnum.Visible]
+    with _as_damage():
+        loaded = {
+            name: book.get_sheet_by_name(name, load_merged_cells=True) for name in ([sheet] if sheet else visible)
+        }
+    name = _sheet_with_a_table(loaded)
+    limits.check_shape(loaded[name].height, loaded[name].width, f"Sheet {quote(name)}", limits.MAX_SHEET_CELLS)
+    with _as_damage():
+        rows, corner, merged = loaded[name].to_python(), loaded[name].start or (0, 0), loaded[name].merged_cell_ranges
+    if not rows:
+        raise ValueError(f"Sheet {quote(name)} is empty. Choose another sheet or file.")
+    header = find_header([[_as_text(cell).strip() for cell in row] for row in rows[:HEAD_ROWS]], len(rows[0]))
+    if header.start == len(rows):
+        raise ValueError(f"Sheet {quote(name)} has a header and no rows. Save it again with its data.")
+    _fill_down(rows, merged, corner, header.start)
+    cells = [_column(column) for column in zip(*rows[header.start :], strict=True)]
+    grid = data_rows(header, cells, np.arange(header.start, len(rows)) + corner[0] + 1, {})
+    notes = (f"Read from sheet {quote(name)}.",) if len(names) > 1 else ()
+    return replace(grid, sheets=names, notes=notes + grid.notes)
+
+
+def _check_archive(data: bytes) -> None:
+    """Calamine allocates the whole rectangle between a sheet's farthest cells, so they are found first."""
+    with _as_damage(), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        names = archive.namelist() if size <= limits.MAX_BYTES else []
+        parts = [archive.read(name) for name in names]
+    limits.check_bytes(size, "Unpacked, the workbook is")
+    if not any(name.lower().endswith("workbook.xml") for name in names):
+        raise ValueError("The file is an archive or another kind of workbook than xlsx or xls. Save it as xlsx or CSV.")
+    sheets = [part for part in parts if b"sheetData" in part]
+    extents = [_extent(sheet) for sheet in sheets]
+    for rows, columns in extents:
+        limits.check_shape(rows, columns, "With its farthest cell, a sheet", limits.MAX_SHEET_CELLS)
+    if sum(rows * columns for rows, columns in extents) > limits.MAX_CELLS:
+        raise ValueError(f"The sheets together are over the limit of {limits.MAX_CELLS:,} cells. Keep only one.")
+    # Text is stored once and copied to each cell that shows it.
+    shared = [part for name, part in zip(names, parts, strict=True) if name.lower().endswith("sharedstrings.xml")]
+    lengths = dict(enumerate(map(len, re.split(rb"</(?:\w+:)?si>", b"".join(shared)))))
+    uses = (found[1] for sheet in sheets for found in _SHARED_TEXT.finditer(sheet))
+    limits.check_bytes(sum(lengths.get(int(use), 0) for use in uses), "Unpacked, the workbook is")
+
+
+@contextmanager
+def _as_damage() -> Iterator[None]:
+    """zipfile raises whatever its decompressors do, and a panic in calamine is not even an Exception."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        raise ValueError("The workbook is damaged or locked. Save it again, without a password.") from error
+
+
+def _extent(xml: bytes) -> tuple[int, int]:
+    """Rows and columns up to the farthest filled cell. Cells that only carry a format do not count."""
+    filled = rb"""[^>]*[^/>]>|["']>"""
+    letters = set(re.findall(rb""" r=["']([A-Z]+)\d+(?:%s)""" % filled, xml))
+    numbers = set(re.findall(rb""" r=["'][A-Z]+(\d+)(?=["'])(?:%s)""" % filled, xml))
+    last = max(letters, key=lambda name: (len(name), name), default=b"")
+    columns = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last[:9])))
+    return max((int(number[:12]) for number in numbers), default=0), columns
+
+
+def _sheet_with_a_table(sheets: dict[str, Any]) -> str:
+    """The one sheet that has rows of numbers; notes and summaries beside it have few."""
+    if not sheets:
+        raise ValueError("The workbook has no sheet to read. Save the table as CSV.")
+    if len(sheets) == 1:
+        return next(iter(sheets))
+    with _as_damage():
+        heads = {name: sheet.to_python(nrows=100) for name, sheet in sheets.items()}
+    sizes = {
+        name: sum(any(content_of(_as_text(cell)) is Content.NUMBER for cell in row[:20]) for row in head)
+        for name, head in heads.items()
+    }
+    enough = min(_ROWS_OF_A_TABLE, max(sizes.values()))
+    tables = [name for name, size in sizes.items() if size >= enough]
+    if len(tables) > 1 and enough:
+        message = f"The sheets {quote_some(tables)} each hold a table. Choose the sheet to read."
+        raise Ambiguity(message, "sheet", {name: name for name in tables})
+    return tables[0]
+
+
+def _fill_down(rows: list[list[Any]], merged: list[tuple[Cell, Cell]], corner: Cell, start: int) -> None:
+    """A date or ticker merged over several rows, as pandas saves a panel, belongs to each of them."""
+    for (top, left), (bottom, _) in merged:
+        top, bottom, left = top - corner[0], bottom - corner[0], left - corner[1]
+        if start <= top < len(rows) and 0 <= left < len(rows[0]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+
+
+def _as_text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e19:
+        return str(int(cell))
+    return str(cell).zfill(8) if isinstance(cell, timedelta) else str(cell)
+
+
+def _column(cells: tuple[object, ...]) -> Cells:
+    if all(type(cell) in (float, int) or cell == "" for cell in cells):
+        return pa.array([None if cell == "" else float(cell) for cell in cells], pa.float64())  # type: ignore[arg-type]
+    # The exponent marks a stored number's point as decimal, whatever the text cells beside it use.
+    return pa.array(
+        [f"{cell:.16e}" if isinstance(cell, float) and not cell.is_integer() else _as_text(cell) for cell in cells]
+    )
