@@ -1,17 +1,12 @@
 """Purged cross-validation, backtest paths, and the probability of backtest overfitting."""
 
-from cv_engine.backtesting.assembly import assemble_paths
-from cv_engine.backtesting.execution import FitError
-from cv_engine.backtesting.model_paths import backtest
-from cv_engine.backtesting.paths import Paths
-from cv_engine.backtesting.selection import select_best
-from cv_engine.backtesting.tuning import count_fits, grid_search, nested_backtest, walk_forward_returns
+from cv_engine import counts, diagnostics, experiments, holdout, plot, trade_offs
+from cv_engine._core.errors import InputError
+from cv_engine.backtesting import *  # noqa: F403
 from cv_engine.examples.models import NearestNeighbors, Ridge
 from cv_engine.examples.simulations import simulate_break, simulate_strategies
 from cv_engine.examples.strategies import features_and_labels, moving_average_rules
-from cv_engine.overfitting.comparisons import degradation, dominance
-from cv_engine.overfitting.no_skill import PBOTest, pbo_test
-from cv_engine.overfitting.pbo import CSCVResult, cscv
+from cv_engine.overfitting import *  # noqa: F403
 from cv_engine.reading import Ambiguity, Table, read_table
 from cv_engine.reading.windows import common_window
 from cv_engine.sharpe import (
@@ -24,51 +19,35 @@ from cv_engine.sharpe import (
     probabilistic_sharpe_ratio,
     sharpe_ratio,
 )
-from cv_engine.splitting.purging import audit, purged_train
-from cv_engine.splitting.split_tables import split_table
-from cv_engine.splitting.splitters import CombinatorialPurgedCV, PurgedKFold, WalkForward
+from cv_engine.splitting import *  # noqa: F403
 from cv_engine.trade_offs import block_sweep, recommend_blocks
 
 __all__ = [
     "Ambiguity",
-    "CSCVResult",
-    "CombinatorialPurgedCV",
-    "FitError",
+    "InputError",
     "NearestNeighbors",
-    "PBOTest",
-    "Paths",
-    "PurgedKFold",
     "Ridge",
     "Table",
-    "WalkForward",
-    "assemble_paths",
-    "audit",
-    "backtest",
     "block_sweep",
     "common_window",
-    "count_fits",
-    "cscv",
+    "counts",
     "deflate_best",
     "deflated_sharpe_ratio",
-    "degradation",
-    "dominance",
+    "diagnostics",
     "effective_trials",
     "expected_max_sharpe",
+    "experiments",
     "features_and_labels",
-    "grid_search",
+    "holdout",
     "min_backtest_years",
     "min_track_record_years",
     "moving_average_rules",
-    "nested_backtest",
-    "pbo_test",
+    "plot",
     "probabilistic_sharpe_ratio",
-    "purged_train",
     "read_table",
     "recommend_blocks",
-    "select_best",
     "sharpe_ratio",
     "simulate_break",
     "simulate_strategies",
-    "split_table",
-    "walk_forward_returns",
+    "trade_offs",
 ]

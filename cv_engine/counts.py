@@ -7,7 +7,7 @@ from math import comb
 import numpy as np
 
 from cv_engine._core.checks import Floats, Ints
-from cv_engine.splitting.purging import Gaps, Role, Segment, runs_in
+from cv_engine.splitting.purging import Gaps, Segment, SplitRole, runs_in
 from cv_engine.splitting.splitters import CombinatorialPurgedCV, Plan
 
 
@@ -24,9 +24,9 @@ class Counts:
 
 def leaks(segments: list[Segment], horizon: int | Ints, lookback: int) -> list[tuple[int, int]]:
     """The runs of training periods that the full gap for this horizon and lookback would have dropped."""
-    full = Gaps(segments[-1].stop, horizon, lookback).segments(runs_in(segments, Role.TEST))
-    unsafe = [(start, stop) for role, start, stop in full if role in (Role.PURGED, Role.EMBARGOED)]
-    overlaps = ((max(a, c), min(b, d)) for a, b in runs_in(segments, Role.TRAIN) for c, d in unsafe)
+    full = Gaps(segments[-1].stop, horizon, lookback).segments(runs_in(segments, SplitRole.TEST))
+    unsafe = [(start, stop) for role, start, stop in full if role in (SplitRole.PURGED, SplitRole.EMBARGOED)]
+    overlaps = ((max(a, c), min(b, d)) for a, b in runs_in(segments, SplitRole.TRAIN) for c, d in unsafe)
     return [(start, stop) for start, stop in overlaps if stop > start]
 
 
@@ -75,7 +75,7 @@ def counts_by_k(plan: Plan) -> list[Counts]:
 def _tally(plan: Plan, tested: Sequence[int], start: int, stop: int) -> list[int]:
     """Training, purged, embargoed and leaking periods of one split between `start` and `stop`."""
     segments = plan.segments(tested)
-    kinds = [runs_in(segments, role) for role in (Role.TRAIN, Role.PURGED, Role.EMBARGOED)]
+    kinds = [runs_in(segments, role) for role in (SplitRole.TRAIN, SplitRole.PURGED, SplitRole.EMBARGOED)]
     kinds.append([] if plan.gaps.embargo is None else leaks(segments, plan.gaps.horizon, plan.gaps.lookback))
     return [sum(b - a for a, b in runs if start <= a < stop) for runs in kinds]
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cv_engine._core.checks import real_number
+from cv_engine._core.errors import InputError
 from cv_engine.backtesting.fitting import Fit, Sample, run_fit
 from cv_engine.backtesting.ledger import Ledger
 from cv_engine.examples.models import Model
@@ -13,7 +14,7 @@ from cv_engine.examples.strategies import features_and_labels, forward_return
 def cut_holdout(returns: pd.DataFrame, share: float) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows to work on, and the last `share` of the rows."""
     if real_number("share", share, least=0) >= 1:
-        raise ValueError(f"share must be below 1, not {share}.")
+        raise InputError(f"share must be below 1, not {share}.")
     kept = len(returns) - round(share * len(returns))
     return returns.iloc[:kept], returns.iloc[kept:]
 

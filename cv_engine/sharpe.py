@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Floats, real_number, returns_frame
+from cv_engine._core.errors import InputError
 from cv_engine._core.moments import Moments
 from cv_engine._core.periods import year_length
 
@@ -22,7 +23,7 @@ def sharpe_ratio(returns: ArrayLike, *, periods_per_year: float | None = None, r
     """Mean excess return over its standard deviation (ddof = 1); NaN for a series that never varies."""
     frame = returns_frame(returns)
     if frame.shape[1] != 1:
-        raise ValueError(f"sharpe_ratio takes one series, not {frame.shape[1]}. Use DataFrame.apply for a table.")
+        raise InputError(f"sharpe_ratio takes one series, not {frame.shape[1]}. Use DataFrame.apply for a table.")
     year = year_length(periods_per_year, frame.index)
     return float(column_sharpes(frame.to_numpy(), year, real_number("risk_free", risk_free))[0])
 
@@ -54,10 +55,10 @@ def sharpe_standard_error(
     year = real_number("periods_per_year", periods_per_year, above=0)
     each = real_number("sharpe", sharpe) / math.sqrt(year)
     if real_number("kurtosis", kurtosis) < 1 - 1e-9:
-        raise ValueError(f"kurtosis is raw kurtosis, 3 for a normal and never below 1, not {kurtosis}. Add 3.")
+        raise InputError(f"kurtosis is raw kurtosis, 3 for a normal and never below 1, not {kurtosis}. Add 3.")
     variance = 1 - real_number("skew", skew) * each + (kurtosis - 1) / 4 * each**2
     if variance <= 0:
-        raise ValueError(f"No returns have skew {skew} and kurtosis {kurtosis} at this Sharpe. Give raw kurtosis.")
+        raise InputError(f"No returns have skew {skew} and kurtosis {kurtosis} at this Sharpe. Give raw kurtosis.")
     return math.sqrt(variance / (real_number("n_obs", n_obs, above=1) - 1) * year)
 
 
@@ -114,7 +115,7 @@ def min_track_record_years(
 ) -> float:
     """Years of returns at this Sharpe that would put it above `benchmark`; infinite if it is not above."""
     if not 0.5 < real_number("confidence", confidence) < 1:
-        raise ValueError(f"confidence must be between 0.5 and 1, not {confidence}.")
+        raise InputError(f"confidence must be between 0.5 and 1, not {confidence}.")
     error = sharpe_standard_error(sharpe, n_obs=2, periods_per_year=periods_per_year, skew=skew, kurtosis=kurtosis)
     if sharpe <= real_number("benchmark", benchmark):
         return math.inf
@@ -201,7 +202,7 @@ def deflate_best(
     year = year_length(periods_per_year, frame.index)
     sharpes = column_sharpes(frame.to_numpy(), year, real_number("risk_free", risk_free))
     if not (n := int(np.isfinite(sharpes).sum())):
-        raise ValueError("No column varies, so none has a Sharpe ratio. Check that the table holds returns.")
+        raise InputError("No column varies, so none has a Sharpe ratio. Check that the table holds returns.")
     best = int(np.nanargmax(sharpes))
     return Deflation(
         frame.columns[best],

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Seed, returns_frame, whole_number
+from cv_engine._core.errors import InputError
 from cv_engine._core.moments import Metric
 from cv_engine._core.periods import Timeline
 from cv_engine.backtesting.execution import Progress
@@ -25,7 +26,7 @@ BLOCK_GUIDES = {"marginal": 60, "reasonable": 120, "robust": 250}
 def block_choices(n_periods: int, periods_per_year: float) -> pd.DataFrame:
     """For each even S from 4 that the data allows: splits, block length, and the error of one block's Sharpe."""
     if n_periods < 4 * MIN_BLOCK_LENGTH:
-        raise ValueError(
+        raise InputError(
             f"Four blocks need at least {4 * MIN_BLOCK_LENGTH} periods. Bring a longer history, or lower w."
         )
     blocks = np.arange(4, min(MAX_BLOCKS, n_periods // MIN_BLOCK_LENGTH) + 1, 2)

@@ -4,8 +4,8 @@ from typing import Any
 import streamlit as st
 
 import cv_engine as cv
-from cv_engine._core.checks import quote
 from cv_engine._core.folders import ASSETS
+from cv_engine._core.wording import quote
 from cv_engine.plot.path_figures import history
 from cv_engine.reading import MAX_BYTES
 from cv_engine.reading.meaning.shapes import KINDS

@@ -27,5 +27,5 @@ def test_python_blocks_run(page, tmp_path, monkeypatch):
 
 
 def test_every_public_name_is_in_the_reference():
-    text = (ROOT / "docs" / "python.md").read_text("utf-8")
+    text = " ".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
     assert [name for name in cv_engine.__all__ if not re.search(rf"`{name}\b", text)] == []

@@ -1,4 +1,4 @@
-"""Argument checks shared by the public functions, and how errors cite users' text."""
+"""Argument checks shared by the public functions."""
 
 import math
 from collections.abc import Sequence
@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from cv_engine._core.errors import InputError
+from cv_engine._core.wording import quote, time_text
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
@@ -16,59 +19,43 @@ Seed = int | np.random.Generator | None
 _DATE_AS_TEXT = r"(19|20)\d\d([-/.]\d\d?[-/.]\d\d?|-(0[1-9]|1[0-2])$|(0[1-9]|1[0-2])[0-3]\d$)"
 
 
-def quote(text: object) -> str:
-    """A user's own text, as messages cite it. The opening mark tells a page not to format the message."""
-    shown = str(text)
-    return f"“{shown[:57]}…”" if len(shown) > 60 else f"“{shown}”"
-
-
-def quote_some(names: Sequence[object], most: int = 5) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(quote(name) for name in names[:most]) + rest
-
-
-def when(label: object) -> str:
-    """A row's label as people write it: dates lose a time of midnight."""
-    return str(label).removesuffix(" 00:00:00")
-
-
 def whole_number(name: str, value: object, least: int = 0) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
 
 
 def real_number(name: str, value: object, *, least: float = -math.inf, above: float = -math.inf) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise ValueError(f"{name} must be a finite number, not {value!r}.")
+        raise InputError(f"{name} must be a finite number, not {value!r}.")
     if float(value) < least or float(value) <= above:
         bound = f"at least {least:g}" if least > above else f"above {above:g}"
-        raise ValueError(f"{name} must be {bound}, not {value!r}.")
+        raise InputError(f"{name} must be {bound}, not {value!r}.")
     return float(value)
 
 
 def one_of(name: str, value: object, choices: Sequence[object]) -> None:
     if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
 def returns_frame(returns: ArrayLike | pd.DataFrame) -> pd.DataFrame:
     """Finite returns as a float frame with one column per strategy, oldest first."""
     if np.ndim(returns) not in (1, 2):
-        raise ValueError("returns must be a table with one row per period and one column per strategy.")
+        raise InputError("returns must be a table with one row per period and one column per strategy.")
     frame = pd.DataFrame(returns, copy=False)  # type: ignore[arg-type]
     if frame.empty:
-        raise ValueError("returns is empty. Give one row per period and one column per strategy.")
+        raise InputError("returns is empty. Give one row per period and one column per strategy.")
     for dtype in set(frame.dtypes.to_numpy()):
         if dtype.kind not in "fiu":
             for name, column in frame.loc[:, frame.dtypes == dtype].items():
                 if dtype.kind in "mM" or pd.to_numeric(column, errors="coerce").count() < column.count():
-                    raise ValueError(f"Column {quote(name)} does not hold numbers. Drop it or make it the index.")
+                    raise InputError(f"Column {quote(name)} does not hold numbers. Drop it or make it the index.")
     values = frame.to_numpy(dtype=np.float64, na_value=np.nan)
     if not np.isfinite(np.einsum("ij->", values)):
         row, place = divmod(int(np.argmin(np.isfinite(values))), values.shape[1])
-        label = "" if isinstance(frame.index, pd.RangeIndex) else f" ({when(frame.index[row])})"
-        raise ValueError(
+        label = "" if isinstance(frame.index, pd.RangeIndex) else f" ({time_text(frame.index[row])})"
+        raise InputError(
             f"Column {quote(frame.columns[place])} is {'NaN' if np.isnan(values[row, place]) else 'infinite'} in "
             f"row {row}{label}. Drop that row or column, or cut the table to dates that every column covers."
         )
@@ -96,7 +83,7 @@ def as_times(index: pd.Index) -> pd.Index:
     if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) or pd.api.types.is_numeric_dtype(index):
         return index
     if not holds_times(index):
-        raise ValueError("Timestamps must be dates or numbers. Convert them with pandas.to_datetime.")
+        raise InputError("Timestamps must be dates or numbers. Convert them with pandas.to_datetime.")
     try:
         return pd.DatetimeIndex(pd.to_datetime(index))
     except ValueError:  # Offsets differ between summer and winter.
@@ -111,10 +98,10 @@ def _in_time_order(frame: pd.DataFrame) -> pd.DataFrame:
         return frame
     frame.index = index = as_times(index)
     if index.hasnans:
-        raise ValueError(f"Row {index.isna().argmax()} of returns has no date. Drop it or give it one.")
+        raise InputError(f"Row {index.isna().argmax()} of returns has no date. Drop it or give it one.")
     if index.has_duplicates:
-        raise ValueError(
-            f"returns has {when(index[index.duplicated()][0])} more than once. "
+        raise InputError(
+            f"returns has {time_text(index[index.duplicated()][0])} more than once. "
             "Give one row per period, and a column to each strategy or asset."
         )
     return frame if index.is_monotonic_increasing else frame.sort_index()

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from cv_engine._core.checks import Bools, Floats, Ints
+from cv_engine._core.errors import InputError
 from cv_engine._core.threads import share_out
 
 Metric = Literal["sharpe", "mean", "sortino"]
@@ -47,7 +48,7 @@ class Moments:
 
         share_out(measure, len(blocks), least=len(blocks) * _VALUES_PER_THREAD // values.size)
         if np.isinf(squares).any():
-            raise ValueError("The returns are too large to square. Give them as fractions, such as 0.01 for 1 %.")
+            raise InputError("The returns are too large to square. Give them as fractions, such as 0.01 for 1 %.")
         mean = totals / count[:, np.newaxis]
         spread = squares - totals * mean
         mean -= offset

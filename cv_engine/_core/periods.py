@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import Ints, as_times, holds_times, quote, real_number, time_level, whole_number
+from cv_engine._core.checks import Ints, as_times, holds_times, real_number, time_level, whole_number
+from cv_engine._core.errors import InputError
+from cv_engine._core.wording import quote
 
 Runs = Sequence[tuple[int, int]]
 """Stretches of periods as (start, stop), stop excluded."""
@@ -28,12 +30,12 @@ class Timeline:
     def of(cls, X: Any, groups: ArrayLike | None = None) -> "Timeline":
         """Times come from `groups`, else from X's datetime index or level; else each row is a period."""
         if X is None and groups is None:
-            raise ValueError("X is None. Pass the table to split, or its timestamps as groups=.")
+            raise InputError("X is None. Pass the table to split, or its timestamps as groups=.")
         n_rows = _length(groups if X is None else X)
         index = getattr(X, "index", None)
         if groups is not None:
             if np.ndim(groups) != 1 or _length(groups) != n_rows:
-                raise ValueError(f"groups must hold one timestamp for each of the {n_rows} rows.")
+                raise InputError(f"groups must hold one timestamp for each of the {n_rows} rows.")
             return cls._from_codes(*_factorize(pd.Index(groups)))  # type: ignore[arg-type]
         if isinstance(index, pd.MultiIndex) and (level := time_level(index)) is not None:
             return cls._from_codes(index.codes[level], index.levels[level])
@@ -47,7 +49,7 @@ class Timeline:
     def _from_codes(cls, codes: ArrayLike, labels: pd.Index) -> "Timeline":
         periods = np.asarray(codes, dtype=np.intp)
         if len(periods) and periods.min() < 0:
-            raise ValueError(f"Row {periods.argmin()} has no timestamp. Drop it or give it one.")
+            raise InputError(f"Row {periods.argmin()} has no timestamp. Drop it or give it one.")
         used = np.zeros(len(labels), dtype=bool)
         used[periods] = True
         times = as_times(labels[used])
@@ -76,20 +78,20 @@ class Timeline:
             return whole_number("horizon", horizon)
         ends = as_times(pd.Index(horizon))  # type: ignore[arg-type]
         if len(ends) != len(self.period_of_row):
-            raise ValueError(f"horizon has {len(ends)} label ends for {len(self.period_of_row)} rows. Give one a row.")
+            raise InputError(f"horizon has {len(ends)} label ends for {len(self.period_of_row)} rows. Give one a row.")
         if ends.hasnans:
-            raise ValueError(f"Row {ends.isna().argmax()} has no label end. Drop it, or end it on the last date.")
+            raise InputError(f"Row {ends.isna().argmax()} has no label end. Drop it, or end it on the last date.")
         mismatch = "Label ends must be timestamps like those of X, in its time zone, or row numbers if X has none."
         if holds_times(ends) != holds_times(self.times):
-            raise ValueError(mismatch)
+            raise InputError(mismatch)
         if isinstance(ends, pd.DatetimeIndex) and isinstance(self.times, pd.DatetimeIndex):
             ends = ends.as_unit(self.times.unit)  # Rounds down, which keeps each end in its period.
         try:
             last = np.asarray(self.times.searchsorted(ends, side="right")) - 1
         except TypeError as error:
-            raise ValueError(mismatch) from error
+            raise InputError(mismatch) from error
         if (early := last < self.period_of_row).any():
-            raise ValueError(
+            raise InputError(
                 f"The label of row {early.argmax()} ends before it starts. Give ends, not lengths, in X's row order."
             )
         latest = np.zeros(len(self), dtype=np.intp)
@@ -142,7 +144,7 @@ def _refuse_dates_in_a_column(table: pd.DataFrame) -> None:
     for place in np.flatnonzero([dtype.kind not in "biufc" for dtype in table.dtypes]):
         column = table.iloc[:, int(place)]
         if holds_times(pd.Index(column.head(100).dropna())) and not column.is_unique:
-            raise ValueError(
+            raise InputError(
                 f"Column {quote(column.name)} holds dates that repeat, as a panel's do. Pass it as groups=, or put it "
                 "in the index, so that the gaps count dates and not rows."
             )

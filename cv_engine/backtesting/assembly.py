@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cv_engine._core.checks import Bools, Floats, Ints, quote, real_number, when
+from cv_engine._core.checks import Bools, Floats, Ints, real_number
+from cv_engine._core.errors import InputError
 from cv_engine._core.periods import Timeline, year_length
 from cv_engine._core.subsets import subsets
+from cv_engine._core.wording import quote, time_text
 from cv_engine.backtesting.paths import Paths, path_frame
 
 _MAX_CELLS = 200_000_000
@@ -23,23 +25,25 @@ def assemble_paths(table: pd.DataFrame, *, periods_per_year: float | None = None
     Nothing here can tell whether the splits were purged.
     """
     if missing := [name for name in ("split", "date", "return") if name not in table]:
-        raise ValueError(f"The table needs the columns split, date and return. It lacks {', '.join(missing)}.")
+        raise InputError(f"The table needs the columns split, date and return. It lacks {', '.join(missing)}.")
     if "role" in table:  # The split table itself, with a column of returns added.
         table = table[table["role"] == "test"]
     if table.empty:
-        raise ValueError("The table has no test rows.")
+        raise InputError("The table has no test rows.")
     timeline = Timeline.of(table, table["date"])
     dates, period = timeline.times, timeline.period_of_row
     split, values = _counts(table, "split"), _numbers(table["return"])
     if (wrong := ~np.isfinite(values)).any():
         row = int(wrong.argmax())
-        raise ValueError(f"Split {split[row]} has no return on {when(dates[period[row]])}. Every test row needs one.")
+        raise InputError(
+            f"Split {split[row]} has no return on {time_text(dates[period[row]])}. Every test row needs one."
+        )
 
     if "path" in table:
         path = _counts(table, "path")
         if not (held := _presence(period, path, dates, "Path")).all():
             lacking, date = np.argwhere(~held.T)[0]
-            raise ValueError(f"Path {lacking} has no return on {when(dates[date])}. Every path needs every date.")
+            raise InputError(f"Path {lacking} has no return on {time_text(dates[date])}. Every path needs every date.")
         order = np.lexsort((period, path)).reshape(-1, len(dates))
     else:
         _check_complete(_presence(period, split, dates, "Split"), dates)
@@ -58,21 +62,21 @@ def _numbers(column: "pd.Series[Any]") -> Floats:
 def _counts(table: pd.DataFrame, name: str) -> Ints:
     numbers = _numbers(table[name])
     if (wrong := ~((numbers >= 0) & (numbers < 2**31) & (numbers == np.floor(numbers)))).any():
-        raise ValueError(f"{quote(table[name].iloc[wrong.argmax()])} is not a {name} number. They count from 0.")
+        raise InputError(f"{quote(table[name].iloc[wrong.argmax()])} is not a {name} number. They count from 0.")
     return numbers.astype(np.intp)
 
 
 def _presence(period: Ints, number: Ints, dates: pd.Index, what: str) -> Bools:
     """Dates by splits (or paths): where there is a row. There may be only one."""
     if (number.max() + 1) * len(dates) > _MAX_CELLS:
-        raise ValueError(f"{what} {number.max():,} is too high a number for this table. They count from 0.")
+        raise InputError(f"{what} {number.max():,} is too high a number for this table. They count from 0.")
     held = np.zeros((len(dates), number.max() + 1), dtype=bool)
     held[period, number] = True
     if np.count_nonzero(held) < len(period):
         cells = np.sort(number * len(dates) + period)
         which, date = divmod(cells[np.argmax(np.diff(cells) == 0)], len(dates))
-        raise ValueError(
-            f"{what} {which} has {when(dates[date])} more than once. Give one return a date; "
+        raise InputError(
+            f"{what} {which} has {time_text(dates[date])} more than once. Give one return a date; "
             "for a panel, average over the assets first."
         )
     return held
@@ -85,7 +89,7 @@ def _changes(rows: Ints | Bools) -> Ints:
 def _check_complete(held: Bools, dates: pd.Index) -> None:
     """Every choice of k out of N groups must be there once. If not, blame the nearest design that would be."""
     if held.all() and held.shape[1] > 1:
-        raise ValueError(f"Split 0 and every other cover all dates from {when(dates[0])}. Give test rows only.")
+        raise InputError(f"Split 0 and every other cover all dates from {time_text(dates[0])}. Give test rows only.")
     starts = _changes(held)
     tested = held[starts].T
     sizes = tested.sum(axis=1)
@@ -93,18 +97,18 @@ def _check_complete(held: Bools, dates: pd.Index) -> None:
     if regular and comb(len(starts), sizes[0]) == len(tested) == len(np.unique(tested, axis=0)):
         return
     if not sizes[0]:
-        raise ValueError(f"Split 0, which should test {when(dates[0])}, has no rows. Splits count from 0.")
+        raise InputError(f"Split 0, which should test {time_text(dates[0])}, has no rows. Splits count from 0.")
     usual = int(np.bincount(held.sum(axis=1)).argmax())
     lengths = np.diff([*starts, len(dates)])
     faults = [_first_fault(tested, lengths, n, k) for n, k in _designs(len(tested), usual)]
     if not faults:
-        raise ValueError(
-            f"Split 0 starts on {when(dates[held[:, 0]][0])}, but {len(tested)} splits that test most dates "
+        raise InputError(
+            f"Split 0 starts on {time_text(dates[held[:, 0]][0])}, but {len(tested)} splits that test most dates "
             f"{usual} times are no complete set of k out of N groups. Give the test rows of every split, and no others."
         )
     _, n, k, split, run, lacks = min(faults)
-    raise ValueError(
-        f"Split {split} {'has no return on' if lacks else 'should not test'} {when(dates[starts[run]])}. The table is "
+    raise InputError(
+        f"Split {split} {'has no return on' if lacks else 'should not test'} {time_text(dates[starts[run]])}. The table is "
         f"closest to N = {n} groups with k = {k}, which needs the test rows, and no others, of all {comb(n, k)} splits."
     )
 

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from cv_engine._core.checks import Bools, Floats, Ints, quote, time_level, when
+from cv_engine._core.checks import Bools, Floats, Ints, time_level
+from cv_engine._core.errors import InputError
 from cv_engine._core.periods import Runs, Timeline
+from cv_engine._core.wording import quote, time_text
 from cv_engine.examples.models import BuiltIn, Model, fresh
 
 PositionRule = Callable[[NDArray[Any]], ArrayLike]
@@ -28,7 +30,7 @@ class Sample:
     def of(cls, model: Model, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> "Sample":
         index = getattr(X, "index", None)
         if groups is None and isinstance(index, pd.MultiIndex) and time_level(index) is None:
-            raise ValueError(
+            raise InputError(
                 "No level of X's index holds dates, so a panel would pass for one series. "
                 "Convert the level with pandas.to_datetime, or pass groups= and assets=."
             )
@@ -44,7 +46,7 @@ class Sample:
         if labels.dtype == object:  # Such as True and False beside the missing labels at the end.
             labels = np.array(np.where(missing, labels[missing.argmin()], labels).tolist())
         if labels.dtype.kind == "f" and np.isinf(labels).any():
-            raise ValueError(f"y is infinite in row {np.isinf(labels).argmax()}. Mend it, or make it NaN.")
+            raise InputError(f"y is infinite in row {np.isinf(labels).argmax()}. Mend it, or make it NaN.")
         return cls(X, labels, ~missing if missing.any() else None, timeline)
 
     def features(self, rows: Ints) -> Any:
@@ -79,7 +81,7 @@ def run_fit(sample: Sample, fit: Fit) -> Forecast:
     if sample.labelled is not None:
         train = train[sample.labelled[train]]
     if not len(train):
-        raise ValueError("no training row has a label. Lower the label horizon h, or bring more data.")
+        raise InputError("no training row has a label. Lower the label horizon h, or bring more data.")
     model = fresh(fit.model, fit.settings)
     model.fit(sample.features(train), sample.y[train])
     predictions = np.asarray(model.predict(sample.features(test))).reshape(len(test))
@@ -88,15 +90,15 @@ def run_fit(sample: Sample, fit: Fit) -> Forecast:
     if fit.position is not None:
         positions = numbers("position's result", np.asarray(fit.position(predictions))).reshape(len(test))
     elif predictions.dtype.kind not in "biuf":
-        raise ValueError("the predictions are not numbers. Pass position=, a function from predictions to positions.")
+        raise InputError("the predictions are not numbers. Pass position=, a function from predictions to positions.")
     elif classes is not None and sample.y.dtype.kind in "biuf" and np.nanmin(sample.y) >= 0:
         if np.nanmax(sample.y) > 1:
-            raise ValueError("these classes have no sign. Use −1, 0 and 1, or pass position= to map them.")
+            raise InputError("these classes have no sign. Use −1, 0 and 1, or pass position= to map them.")
         positions = np.where(predictions > 0, 1.0, -1.0)  # Up or not: class 0 is a short.
     else:
         positions = np.sign(predictions.astype(np.float64))
     if not np.isfinite(positions).all():
-        raise ValueError(f"the prediction for row {test[np.isfinite(positions).argmin()]} is not a number.")
+        raise InputError(f"the prediction for row {test[np.isfinite(positions).argmin()]} is not a number.")
     keep = fit.keep_predictions and classes is None and predictions.dtype.kind == "f" and sample.y.dtype.kind in "iuf"
     return Forecast(positions if fit.position else positions.astype(np.int8), predictions if keep else None)
 
@@ -109,14 +111,14 @@ def aligned(name: str, values: ArrayLike, X: Any) -> NDArray[Any]:
         numbered = any(index.equals(pd.RangeIndex(len(X))) for index in (values.index, X.index))
         if not (numbered and len(values) == len(X) and values.index.dtype != X.index.dtype):
             if not values.index.is_unique or values.index.nlevels != X.index.nlevels:
-                raise ValueError(f"{name} and X have different indexes. Give both the same rows in the same order.")
+                raise InputError(f"{name} and X have different indexes. Give both the same rows in the same order.")
             if (lacking := (places := values.index.get_indexer(X.index)) < 0).any():
-                raise ValueError(f"{name} has no row {quote(when(X.index[lacking][0]))}. Give it X's index.")
+                raise InputError(f"{name} has no row {quote(time_text(X.index[lacking][0]))}. Give it X's index.")
             values = values.iloc[places]
     array = np.asarray(values)
     n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
     if array.shape not in ((n_rows,), (n_rows, 1)):
-        raise ValueError(f"{name} must hold one value for each of X's {n_rows} rows, not shape {array.shape}.")
+        raise InputError(f"{name} must hold one value for each of X's {n_rows} rows, not shape {array.shape}.")
     return array.reshape(n_rows)
 
 
@@ -124,7 +126,7 @@ def numbers(name: str, values: Any) -> Floats:
     try:
         return np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold only numbers: {error}.") from error
+        raise InputError(f"{name} must hold only numbers: {error}.") from error
 
 
 def asset_numbers(X: Any, assets: ArrayLike | None, n_rows: int) -> Ints:
@@ -144,5 +146,5 @@ def _finite_features(X: Any) -> Floats:
     if not (finite := np.isfinite(values)).all():
         row, column = np.argwhere(~finite)[0]
         name = quote(X.columns[column]) if isinstance(X, pd.DataFrame) else column
-        raise ValueError(f"Feature {name} is missing or infinite in row {row}. Drop such rows, as at the warm-up.")
+        raise InputError(f"Feature {name} is missing or infinite in row {row}. Drop such rows, as at the warm-up.")
     return values

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from cv_engine._core.checks import Floats, Ints, when
+from cv_engine._core.checks import Floats, Ints
+from cv_engine._core.errors import InputError
 from cv_engine._core.periods import Timeline
+from cv_engine._core.wording import time_text
 
 
 class Ledger:
@@ -21,8 +23,8 @@ class Ledger:
         self._rows, key = rows[by_asset], key[by_asset]
         asset, period = np.divmod(key, len(timeline))
         if (twice := key[1:] == key[:-1]).any():
-            raise ValueError(
-                f"{when(timeline.times[period[twice.argmax()]])} has several rows for one asset. "
+            raise InputError(
+                f"{time_text(timeline.times[period[twice.argmax()]])} has several rows for one asset. "
                 "Index X by date and asset, or pass each row's asset as assets=."
             )
         every = np.arange(len(key))
@@ -31,16 +33,16 @@ class Ledger:
 
         following = returns[self._rows[1:]]
         if np.isinf(following).any():
-            raise ValueError(f"returns is infinite in row {self._rows[1:][np.isinf(following).argmax()]}. Mend it.")
+            raise InputError(f"returns is infinite in row {self._rows[1:][np.isinf(following).argmax()]}. Mend it.")
         self._earning = np.flatnonzero(~self._opening[1:] & ~np.isnan(following))
         self._next_return = following[self._earning]
         self._booked = period[self._earning + 1] - 1 - first
         self._present = np.bincount(self._booked, minlength=len(self.times))
         if len(self.times) < 2:
-            raise ValueError("Fewer than three periods are tested, so the path has no spread. Bring more data.")
+            raise InputError("Fewer than three periods are tested, so the path has no spread. Bring more data.")
         if not self._present.all():
             empty = timeline.times[first + 1 + int(self._present.argmin())]
-            raise ValueError(f"returns has no value for {when(empty)}. Drop that period from X, y and returns.")
+            raise InputError(f"returns has no value for {time_text(empty)}. Drop that period from X, y and returns.")
 
     def book(self, positions: Floats) -> tuple[Floats, Floats]:
         """Each period's return before costs, and its turnover, from one position for each row."""

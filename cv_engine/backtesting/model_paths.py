@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import real_number, whole_number
+from cv_engine._core.errors import InputError
 from cv_engine._core.periods import year_length
 from cv_engine.backtesting.execution import Progress, run_all
 from cv_engine.backtesting.fitting import Fit, Forecast, PositionRule, Sample, aligned, asset_numbers, numbers, run_fit
@@ -66,14 +67,14 @@ class Trial:
         self.sample = Sample.of(model, X, y, options.get("groups"))
         timeline = self.sample.timeline
         if cv.n_paths * len(self.sample.y) > MAX_PATH_CELLS:
-            raise ValueError(f"{cv.n_paths:,} paths of {len(self.sample.y):,} rows are too many. Set max_paths=.")
+            raise InputError(f"{cv.n_paths:,} paths of {len(self.sample.y):,} rows are too many. Set max_paths=.")
         self.path_table, self.plan = cv.path_table, cv.plan(timeline)
         self.splits = list(self.plan.runs())
         self.edges = self.plan.edges[-self.path_table.shape[1] - 1 :]
 
         if (hold := options.get("hold")) is None:
             if not isinstance(cv.horizon, int):
-                raise ValueError("With per-row label ends, say how many periods a position is held: pass hold=.")
+                raise InputError("With per-row label ends, say how many periods a position is held: pass hold=.")
             hold = max(cv.horizon, 1)
         assets = asset_numbers(X, options.get("assets"), len(self.sample.y))
         earned = numbers("returns", aligned("returns", returns, X))

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cv_engine._core.checks import Floats, Ints, real_number
+from cv_engine._core.errors import InputError
 from cv_engine.sharpe import NORMAL, column_sharpes, sharpe_standard_error, skew_and_kurtosis
 
 RULES_OF_THUMB = {
@@ -100,7 +101,7 @@ class Paths:
     def sampling_interval(self, confidence: float = 0.95) -> tuple[float, float]:
         """Around the paths' mean Sharpe, with n = T: the paths share one history, so they add no observations."""
         if real_number("confidence", confidence, above=0) >= 1:
-            raise ValueError(f"confidence must be between 0 and 1, not {confidence}.")
+            raise InputError(f"confidence must be between 0 and 1, not {confidence}.")
         if np.isnan(self.sharpe).all():
             return math.nan, math.nan
         mean, (skew, kurtosis) = float(np.nanmean(self.sharpe)), self._shape
@@ -114,7 +115,7 @@ class Paths:
         """These paths on the periods that `index` shares with them, such as those a walk-forward tests."""
         kept = self.returns.index.isin(index)
         if kept.sum() < 2:
-            raise ValueError("index shares fewer than two periods with these paths. Give dates of the same history.")
+            raise InputError("index shares fewer than two periods with these paths. Give dates of the same history.")
         starts = np.concatenate([[0], np.cumsum(kept)])[self.group_starts]
         turnover = None if self.turnover is None else self.turnover[kept]
         return replace(self, returns=self.returns[kept], group_starts=starts, turnover=turnover, residuals=None)
@@ -122,7 +123,7 @@ class Paths:
     def with_costs(self, cost_bps: float) -> "Paths":
         """The same positions at another cost. Nothing is fitted or chosen again."""
         if self.turnover is None:
-            raise ValueError("These returns come without positions, so no trading costs can be applied.")
+            raise InputError("These returns come without positions, so no trading costs can be applied.")
         if not (extra := (real_number("cost_bps", cost_bps, least=0) - self.cost_bps) / 1e4):
             return self
         return replace(self, returns=self.returns - extra * self.turnover, cost_bps=cost_bps)
@@ -139,7 +140,7 @@ class Paths:
         """Each path's Sharpe after giving up these shares of it in turn. A haircut never improves a loss."""
         for name, share in ("capacity", capacity), ("regime", regime):
             if real_number(name, share, least=0) > 1:
-                raise ValueError(f"{name} is a share from 0 to 1, not {share}.")
+                raise InputError(f"{name} is a share from 0 to 1, not {share}.")
         return np.minimum(self.sharpe, self.sharpe * (1 - capacity) * (1 - regime))
 
     def to_frame(self) -> pd.DataFrame:

@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Floats, real_number, returns_frame
+from cv_engine._core.errors import InputError
 from cv_engine._core.moments import Moments
 from cv_engine._core.periods import Timeline, year_length
 from cv_engine.backtesting.model_paths import MAX_PATH_CELLS
@@ -31,10 +32,10 @@ def select_best(
     values, traded = frame.to_numpy(), None if turnover is None else _aligned_turnover(turnover, returns, frame)
     if real_number("cost_bps", cost_bps, least=0):
         if traded is None:
-            raise ValueError("Returns alone have no positions, so cost_bps needs turnover= as well.")
+            raise InputError("Returns alone have no positions, so cost_bps needs turnover= as well.")
         values = values - cost_bps / 1e4 * traded
     if cv.n_paths * len(frame) > MAX_PATH_CELLS:
-        raise ValueError(f"{cv.n_paths:,} paths of {len(frame):,} rows are too many. Set max_paths=.")
+        raise InputError(f"{cv.n_paths:,} paths of {len(frame):,} rows are too many. Set max_paths=.")
     table, plan = cv.path_table, cv.plan(Timeline.of(returns))  # Label ends follow the rows as they were given.
     edges = np.array(plan.edges[-table.shape[1] - 1 :])
     dates = frame.index[edges[0] :]
@@ -46,7 +47,7 @@ def select_best(
     moments = Moments.of(values, cuts, offset=real_number("risk_free", risk_free) / year)
     stretch, columns = {cut: number for number, cut in enumerate(cuts)}, np.flatnonzero(moments.varying())
     if not len(columns):
-        raise ValueError("No column varies, so none has a Sharpe ratio. Check that the table holds returns.")
+        raise InputError("No column varies, so none has a Sharpe ratio. Check that the table holds returns.")
     picks = np.empty(len(trains), dtype=np.intp)
     for split, train in enumerate(trains):
         stretches = np.concatenate([np.arange(stretch[start], stretch[stop]) for start, stop in train])
@@ -69,12 +70,12 @@ def select_best(
 def _aligned_turnover(turnover: ArrayLike, returns: ArrayLike | pd.DataFrame, frame: pd.DataFrame) -> Floats:
     """Turnover in the order of `frame`: by label between two frames, else row for row with `returns` as given."""
     if np.shape(turnover) != np.shape(returns):
-        raise ValueError(f"turnover must have the shape of returns, {np.shape(returns)}, not {np.shape(turnover)}.")
+        raise InputError(f"turnover must have the shape of returns, {np.shape(returns)}, not {np.shape(turnover)}.")
     if not isinstance(returns, pd.DataFrame | pd.Series):
         return returns_frame(np.asarray(turnover)).to_numpy()
     if not (isinstance(turnover, pd.DataFrame) and isinstance(returns, pd.DataFrame)):
         return returns_frame(pd.DataFrame(np.asarray(turnover), returns.index)).to_numpy()
     traded = returns_frame(turnover)
     if not (traded.index.equals(frame.index) and set(traded.columns) == set(frame.columns)):
-        raise ValueError("turnover must have the dates and the columns of returns. Give it the same labels.")
+        raise InputError("turnover must have the dates and the columns of returns. Give it the same labels.")
     return (traded if traded.columns.equals(frame.columns) else traded[frame.columns]).to_numpy()

@@ -10,13 +10,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import whole_number
+from cv_engine._core.errors import InputError
 from cv_engine._core.periods import Runs
 from cv_engine.backtesting.fitting import Fit, Forecast
 from cv_engine.backtesting.model_paths import Options, Trial
 from cv_engine.backtesting.paths import Paths
 from cv_engine.examples.models import Model, fresh
 from cv_engine.sharpe import column_sharpes
-from cv_engine.splitting.purging import Role, roles_of, runs_of
+from cv_engine.splitting.purging import SplitRole, roles_of, runs_of
 from cv_engine.splitting.splitters import Splitter, WalkForward
 
 Grid = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
@@ -56,7 +57,7 @@ def walk_forward_returns(
 ) -> pd.DataFrame:
     """One column of purged walk-forward returns for each candidate: the matrix that `cscv` takes."""
     if not isinstance(cv, WalkForward):
-        raise ValueError(
+        raise InputError(
             f"cv must be a WalkForward, not {type(cv).__name__}: a model that was trained on the other blocks "
             "biases PBO down. Pass WalkForward(n_splits, horizon=...)."
         )
@@ -107,11 +108,11 @@ def _inner_folds(trial: Trial, split: int, n_folds: int) -> Iterator[tuple[Runs,
     for periods in np.array_split(np.flatnonzero(available), n_folds + forward)[forward:]:
         tested = np.zeros(n_periods, dtype=bool)
         tested[periods] = True
-        train = available & (roles_of(trial.plan.gaps.segments(runs_of(tested))) == Role.TRAIN)
+        train = available & (roles_of(trial.plan.gaps.segments(runs_of(tested))) == SplitRole.TRAIN)
         if forward:
             train[tested.argmax() :] = False
         if not (train.any() and tested.any()):
-            raise ValueError(f"An inner fold of split {split} has no training rows. Lower horizon or lookback.")
+            raise InputError(f"An inner fold of split {split} has no training rows. Lower horizon or lookback.")
         yield runs_of(train), runs_of(tested)
 
 
@@ -138,10 +139,10 @@ def _candidates(grid: Grid, model: Model | None = None) -> tuple[dict[str, Any],
     for part in [grid] if isinstance(grid, Mapping) else grid:
         for name, values in part.items():
             if isinstance(values, str) or not hasattr(values, "__len__") or not len(values):
-                raise ValueError(f"The grid's {name!r} must be a list of values to try, not {values!r}.")
+                raise InputError(f"The grid's {name!r} must be a list of values to try, not {values!r}.")
         found += [dict(zip(part, values, strict=True)) for values in product(*part.values())]
     if not found:
-        raise ValueError("The grid is empty. Map each setting's name to a list of values.")
+        raise InputError("The grid is empty. Map each setting's name to a list of values.")
     for candidate in found if model is not None else ():
         fresh(model, candidate)  # A misspelt setting fails now, before any fit.
     return tuple(found)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Floats, real_number, whole_number
+from cv_engine._core.errors import InputError
 
 
 class Model(Protocol):
@@ -80,7 +81,7 @@ class NearestNeighbors(BuiltIn):
 def fresh(model: Any, settings: Mapping[str, Any] | None = None) -> Any:
     """An unfitted copy with these settings. Unseeded scikit-learn parts get seed 0, so that runs repeat."""
     if not (hasattr(model, "fit") and hasattr(model, "predict")) or isinstance(model, type):
-        raise ValueError(f"model must be an instance with fit and predict, not {model!r}.")
+        raise InputError(f"model must be an instance with fit and predict, not {model!r}.")
     twin = model.__sklearn_clone__() if hasattr(model, "__sklearn_clone__") else copy.deepcopy(model)
     if hasattr(twin, "set_params"):
         if settings:
@@ -91,7 +92,7 @@ def fresh(model: Any, settings: Mapping[str, Any] | None = None) -> Any:
         return twin
     for name, value in (settings or {}).items():
         if not hasattr(twin, name):
-            raise ValueError(f"{type(model).__name__} has no setting {name!r}. Check the grid's keys.")
+            raise InputError(f"{type(model).__name__} has no setting {name!r}. Check the grid's keys.")
         setattr(twin, name, value)
     return twin
 

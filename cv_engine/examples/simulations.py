@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cv_engine._core.checks import Floats, Seed, real_number, whole_number
+from cv_engine._core.errors import InputError
 from cv_engine._core.periods import UNDATED_PERIODS_PER_YEAR
 
 VOLATILITY = 0.01
@@ -39,7 +40,7 @@ def simulate_break(
 ) -> "pd.Series[float]":
     """AR(1) returns whose coefficient turns from `before` to `after`, the share `at` of the way through."""
     if max(abs(real_number("before", before)), abs(real_number("after", after))) >= 1:
-        raise ValueError(f"The coefficients must lie between −1 and 1, not {before} and {after}.")
+        raise InputError(f"The coefficients must lie between −1 and 1, not {before} and {after}.")
     early = np.arange(whole_number("n_periods", n_periods, 1)) < real_number("at", at, least=0) * n_periods
     shocks = np.random.default_rng(rng).standard_normal(n_periods)
     return pd.Series(VOLATILITY * _autoregression(np.where(early, before, after), shocks), name="Simulated")

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Floats, returns_frame, whole_number
+from cv_engine._core.errors import InputError
 
 AVERAGES = (1, 2, 3, 5, 10, 15, 20, 30, 40, 60, 80, 100, 150, 200, 250, 375, 500)
 _NAME = "MA {}/{}"
@@ -67,15 +68,15 @@ def moving_average_rules(returns: ArrayLike, *, lookback: int, only: str | None 
     warm_up = longest_average(whole_number("lookback", lookback))
     pairs = [(fast, slow) for slow in AVERAGES for fast in AVERAGES if 2 * fast <= slow <= warm_up]
     if len(pairs) < 2:
-        raise ValueError("A grid of moving averages needs a lookback of 3 or more. Raise the feature lookback w.")
+        raise InputError("A grid of moving averages needs a lookback of 3 or more. Raise the feature lookback w.")
     if len(values) < warm_up + 10:
-        raise ValueError(f"{len(values)} periods leave nothing after an average of {warm_up}. Lower the lookback w.")
+        raise InputError(f"{len(values)} periods leave nothing after an average of {warm_up}. Lower the lookback w.")
     if (ruin := values < -1).any():
-        raise ValueError(
+        raise InputError(
             f"The return of row {ruin.argmax()} is below −100 %, which no price gives. Give fractions, not percent."
         )
     if only is not None and not (pairs := [pair for pair in pairs if _NAME.format(*pair) == only]):
-        raise ValueError(f"There is no rule {only!r} within a lookback of {lookback}.")
+        raise InputError(f"There is no rule {only!r} within a lookback of {lookback}.")
     pairs = pairs[:: -max(1, min(-(-len(pairs) * len(values) // _MAX_RULE_CELLS), len(pairs) // 2))][::-1]
     price = pd.Series(np.cumprod(1 + values))
     average = {n: price.rolling(n).mean().to_numpy()[warm_up - 1 : -1] for n in {n for pair in pairs for n in pair}}
@@ -92,7 +93,7 @@ def moving_average_rules(returns: ArrayLike, *, lookback: int, only: str | None 
 def _series(returns: ArrayLike) -> tuple[pd.Index, Floats]:
     frame = returns_frame(returns)
     if frame.shape[1] != 1:
-        raise ValueError(f"returns must be one series, not {frame.shape[1]}.")
+        raise InputError(f"returns must be one series, not {frame.shape[1]}.")
     return frame.index, frame.to_numpy()[:, 0]
 
 

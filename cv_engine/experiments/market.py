@@ -13,7 +13,7 @@ from cv_engine.backtesting.ledger import Ledger
 from cv_engine.examples.models import Model
 from cv_engine.examples.simulations import simulate_strategies
 from cv_engine.examples.strategies import forward_return, trailing_features
-from cv_engine.splitting.purging import Role, Segment, runs_in
+from cv_engine.splitting.purging import Segment, SplitRole, runs_in
 
 PLANTED_DRIFT = 4.0
 PLANTED_HALF_LIFE = 120
@@ -44,7 +44,7 @@ class Market:
         sample = Sample.of(model, self.features, self.labels)
         predictions = np.full(len(self.labels), np.nan)
         for segments in folds:
-            train, test = runs_in(segments, Role.TRAIN), runs_in(segments, Role.TEST)
+            train, test = runs_in(segments, SplitRole.TRAIN), runs_in(segments, SplitRole.TEST)
             fit = Fit("a fold", model, train, test, keep_predictions=True)
             predictions[sample.timeline.rows(test)] = run_fit(sample, fit).predictions if train else 0
         return predictions

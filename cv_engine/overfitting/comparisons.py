@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Floats, Seed, returns_frame
+from cv_engine._core.errors import InputError
 from cv_engine._core.subsets import sample_numbers
 from cv_engine.overfitting.pbo import Blocks, CSCVResult, draw_halves
 
@@ -66,7 +67,7 @@ def degradation(
     """
     blocks = Blocks.of(returns_frame(returns), n_blocks, "sharpe", periods_per_year, risk_free)
     if len(blocks.names) != 1:
-        raise ValueError(f"degradation takes one series that varies, not {len(blocks.names)}. For several, use cscv.")
+        raise InputError(f"degradation takes one series that varies, not {len(blocks.names)}. For several, use cscv.")
     halves = draw_halves(int(n_blocks), max_splits, rng)
     only = np.zeros(1, dtype=np.intp)
     difference = blocks.sharpe(halves, only) - blocks.sharpe(~halves, only)

@@ -9,20 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import (
-    Bools,
-    Floats,
-    Ints,
-    Seed,
-    one_of,
-    quote_some,
-    real_number,
-    returns_frame,
-    whole_number,
-)
+from cv_engine._core.checks import Bools, Floats, Ints, Seed, one_of, real_number, returns_frame, whole_number
+from cv_engine._core.errors import InputError
 from cv_engine._core.moments import METRICS, Metric, Moments, block_numbers
 from cv_engine._core.periods import year_length
 from cv_engine._core.subsets import sample_numbers, subsets
+from cv_engine._core.wording import quote_some
 from cv_engine.overfitting._ranking import rank_winners
 
 MIN_BLOCK_LENGTH = 5
@@ -49,11 +41,11 @@ class Blocks:
     ) -> "Blocks":
         one_of("metric", metric, METRICS)
         if whole_number("n_blocks", n_blocks, 2) % 2 or n_blocks > MAX_BLOCKS:
-            raise ValueError(f"n_blocks must be even, to halve, and at most {MAX_BLOCKS}, not {n_blocks}.")
+            raise InputError(f"n_blocks must be even, to halve, and at most {MAX_BLOCKS}, not {n_blocks}.")
         length, rest = divmod(len(frame), int(n_blocks))
         if length < MIN_BLOCK_LENGTH:
             most = len(frame) // MIN_BLOCK_LENGTH // 2 * 2
-            raise ValueError(
+            raise InputError(
                 f"{len(frame)} rows are too few for {n_blocks} blocks, which need {MIN_BLOCK_LENGTH} rows each. "
                 + (f"Lower the blocks S to {most} or fewer." if most > 2 else "Bring a longer history.")
             )
@@ -69,12 +61,12 @@ class Blocks:
     def check_rankable(self) -> None:
         if len(self.names) < 2:
             idle = f" Left out because they never vary: {quote_some(self.left_out)}." if self.left_out else ""
-            raise ValueError(
+            raise InputError(
                 f"PBO ranks strategies, so it needs at least 2 columns that vary, not {len(self.names)}.{idle} "
                 "Give one column of returns for each variant that was tried."
             )
         if all((part == part[:, :1]).all() for part in (self.moments.mean, self.moments.spread)):
-            raise ValueError("All columns are identical, so there is nothing to rank. Give variants that differ.")
+            raise InputError("All columns are identical, so there is nothing to rank. Give variants that differ.")
 
     def sharpe(self, members: Bools, columns: Ints) -> Floats:
         """Annualised Sharpe on each row's blocks, of one column a row, or of several if `columns` is 2-D."""
@@ -252,7 +244,7 @@ def draw_halves(n_blocks: int, max_splits: int | None, rng: Seed) -> Bools:
     if max_splits is None:
         max_splits = total if total <= EXACT_SPLITS else SAMPLED_SPLITS
     if min(total, whole_number("max_splits", max_splits, 2 if total == 2 else 4)) > MAX_SPLITS:
-        raise ValueError(f"At most {MAX_SPLITS:,} splits can be scored. Lower max_splits.")
+        raise InputError(f"At most {MAX_SPLITS:,} splits can be scored. Lower max_splits.")
     if total <= min(max_splits, EXACT_SPLITS):
         return _all_halves(n_blocks)
     return subsets(n_blocks, n_blocks // 2, sample_numbers(total // 2, max_splits // 2, rng))

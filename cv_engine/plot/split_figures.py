@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cv_engine._core.checks import when
+from cv_engine._core.wording import time_text
 from cv_engine.plot import style
 from cv_engine.plot.style import Figure, Trace, axis, clock, figure
-from cv_engine.splitting.purging import Role, runs_in
+from cv_engine.splitting.purging import SplitRole, runs_in
 from cv_engine.study.split_views import Lane
 
 
@@ -39,7 +39,7 @@ def _bars(name: str, rows: Sequence[float], starts: Any, stops: Any, **more: Any
 
 
 def _runs(lane: Lane, name: str) -> list[tuple[int, int]]:
-    return lane.leaks if name == "Leaking" else runs_in(lane.segments, Role[name.upper()])
+    return lane.leaks if name == "Leaking" else runs_in(lane.segments, SplitRole[name.upper()])
 
 
 def timeline(
@@ -69,12 +69,12 @@ def timeline(
 
 
 def _day(stamp: str) -> str:
-    return when(stamp.replace("T", " "))
+    return time_text(stamp.replace("T", " "))
 
 
 def close_up(lane: Lane, horizon: int, lookback: int, *, height: int = 400) -> Figure:
     """Single rows on both sides of a test block: a thin feature window, then a thick label."""
-    n_periods, blocks = lane.segments[-1].stop, runs_in(lane.segments, Role.TEST)
+    n_periods, blocks = lane.segments[-1].stop, runs_in(lane.segments, SplitRole.TEST)
     start, _ = before = next((block for block in blocks if block[0] > 0), blocks[0])
     _, stop = after = next((block for block in blocks if block[1] < n_periods), blocks[-1])
     reach = horizon + lookback

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from cv_engine._core.errors import InputError
 
-class Ambiguity(ValueError):
+
+class Ambiguity(InputError):
     """The file can be read in several ways. Pass one of the values of `choices` to `read_table` as `option`."""
 
     def __init__(self, message: str, option: str, choices: dict[str, Any]) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from cv_engine._core.checks import one_of, real_number
+from cv_engine._core.errors import InputError
 from cv_engine._core.periods import year_length
 from cv_engine.backtesting.paths import Paths
 from cv_engine.reading.cells.dates import ORDERS
@@ -86,7 +87,7 @@ def read_table(
             year = year_length(periods_per_year, series.index)
             found = to_returns(series, kind, percent, year, wanted is not None, notes)
     except _UNFORESEEN as error:
-        raise ValueError(
+        raise InputError(
             f"The file could not be read as a table ({type(error).__name__}). "
             "Save it as CSV, with one header row and one row for each date."
         ) from error
@@ -108,5 +109,5 @@ def _names(columns: Sequence[str] | None) -> list[str] | None:
         return None
     is_one = isinstance(columns, str) or not isinstance(columns, Iterable)
     if not (names := [str(columns)] if is_one else [str(name) for name in columns]):
-        raise ValueError("columns is empty. Name at least one column.")
+        raise InputError("columns is empty. Name at least one column.")
     return names

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cv_engine._core.checks import Bools, Floats, Ints, one_of, quote_some, when
+from cv_engine._core.checks import Bools, Floats, Ints, one_of
+from cv_engine._core.errors import InputError
+from cv_engine._core.wording import quote_some, time_text
 
 _MOST_STARTS = 1000
 
@@ -35,7 +37,7 @@ def common_window(returns: pd.DataFrame, kind: str) -> Window:
         return Window(returns)
     known = ~np.isnan(values)
     if not known.any():
-        raise ValueError("No series has any return. Give at least one that does.")
+        raise InputError("No series has any return. Give at least one that does.")
     kept = _best_series(known)
     rows = np.flatnonzero(known[kept].all(axis=0))
     skipped = int(rows[-1] - rows[0] + 1 - len(rows))
@@ -48,7 +50,9 @@ def common_window(returns: pd.DataFrame, kind: str) -> Window:
 
     left_out = tuple(str(name) for name in returns.columns[~kept])
     first, last = frame.index[0], frame.index[-1]
-    span = f"{when(first)} to {when(last)}" if isinstance(first, pd.Timestamp) else f"row {first} to row {last}"
+    span = (
+        f"{time_text(first)} to {time_text(last)}" if isinstance(first, pd.Timestamp) else f"row {first} to row {last}"
+    )
     whose = f"that all {kept.sum():,} series share" if kept.sum() > 1 else "that have a return"
     notes = [f"The analysis covers {span}: the {len(rows):,} of {len(returns):,} periods {whose}."]
     if skipped and kept.sum() > 1:

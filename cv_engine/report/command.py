@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import cv_engine as cv
-from cv_engine._core.checks import quote
+from cv_engine._core.errors import InputError
+from cv_engine._core.wording import quote
 from cv_engine.reading.meaning.shapes import KINDS
 from cv_engine.report.build import Report
 from cv_engine.study.datasets import Upload
@@ -34,7 +35,7 @@ def main(arguments: Sequence[str]) -> None:
     given = _parser().parse_args(arguments)
     output = given.output or (None if given.json else Path("report.html"))
     if output is not None and output.exists() and given.file.exists() and output.samefile(given.file):
-        raise ValueError("The report would overwrite the data. Give -o another name.")
+        raise InputError("The report would overwrite the data. Give -o another name.")
     started = time.monotonic()
 
     def progress(step: str) -> None:
@@ -49,7 +50,7 @@ def main(arguments: Sequence[str]) -> None:
     problems = [section.problem for section in report.sections.values() if section.problem]
     # On default settings a short file still gets the sections that it can fill, and a reason in the others.
     if problems and (chosen or all(report.sections[key].problem for key in ("paths", "overfitting"))):
-        raise ValueError(problems[0])
+        raise InputError(problems[0])
     for problem in problems:
         print(f"Left out: {problem}", file=sys.stderr)
     if output is not None:
@@ -65,20 +66,20 @@ def _study(file: Path, options: dict[str, Any], chosen: dict[str, Any]) -> Study
         data = Upload.from_path(file, options).read()
     except cv.Ambiguity as question:
         answers = (f"\n  {label}: {_flag(question.option, value)}" for label, value in question.choices.items())
-        raise ValueError(f"{question}{''.join(answers)}") from question
+        raise InputError(f"{question}{''.join(answers)}") from question
     study = Study.of(chosen, data)
     if chosen.get("k", 0) >= study.settings.N:
-        raise ValueError(f"--test-groups must be below the {study.settings.N} groups, or nothing is left to train on.")
+        raise InputError(f"--test-groups must be below the {study.settings.N} groups, or nothing is left to train on.")
     if "series" in chosen and chosen["series"] not in data.returns.columns:
-        raise ValueError(
+        raise InputError(
             f"The file has no series {quote(chosen['series'])}. It starts with {quote(data.returns.columns[0])}."
         )
     if "series" in chosen and not study.has_positions:
-        raise ValueError("--series picks the series to build a strategy on. Add --strategy, or use --columns.")
+        raise InputError("--series picks the series to build a strategy on. Add --strategy, or use --columns.")
     if chosen.get("cost") and not study.has_positions:
-        raise ValueError("These returns have no positions, so --cost-bps cannot apply. Take the costs off them first.")
+        raise InputError("These returns have no positions, so --cost-bps cannot apply. Take the costs off them first.")
     if data.paths is not None and (fixed := chosen.keys() & {"N", "k", "h", "w", "embargo", "strategy", "holdout"}):
-        raise ValueError(f"These results were made elsewhere, so --{CONTROLS[min(fixed)].flag} cannot apply.")
+        raise InputError(f"These results were made elsewhere, so --{CONTROLS[min(fixed)].flag} cannot apply.")
     return study
 
 
@@ -125,7 +126,7 @@ def _exactly(control: Control, text: str) -> Any:
 def _replace(output: Path, text: str) -> None:
     """Written aside first, so that a failure leaves an earlier report whole."""
     if output.exists() and not output.is_file():
-        raise ValueError(f"{quote(output)} is not a plain file. Give -o a file name.")
+        raise InputError(f"{quote(output)} is not a plain file. Give -o a file name.")
     target = output.resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:
@@ -134,6 +135,6 @@ def _replace(output: Path, text: str) -> None:
             draft.chmod(target.stat().st_mode)
         draft.replace(target)
     except OSError as error:
-        raise ValueError(f"Cannot write {quote(output)}: {error.strerror}.") from error
+        raise InputError(f"Cannot write {quote(output)}: {error.strerror}.") from error
     finally:
         draft.unlink(missing_ok=True)

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from cv_engine import CSCVResult, Paths
-from cv_engine._core.checks import Floats, quote, quote_some, when
+from cv_engine._core.checks import Floats
+from cv_engine._core.wording import quote, quote_some, time_text
 from cv_engine.diagnostics import GapCheck, LjungBox
 from cv_engine.overfitting.comparisons import Dominance
 from cv_engine.sharpe import Deflation
@@ -44,7 +45,7 @@ def data(study: Study) -> str:
     periods, found = study.periods, study.data
     dated = isinstance(periods, pd.DatetimeIndex) and len(periods)
     notes = () if study.has_positions else found.window.notes
-    span = f" from {when(periods[0])} to {when(periods[-1])}" if dated and not notes else ""
+    span = f" from {time_text(periods[0])} to {time_text(periods[-1])}" if dated and not notes else ""
     parts = [f"{found.name}: {count(len(periods), 'period')}{span}, at {found.periods_per_year:,.0f} a year."]
     parts += notes
     if found.held is not None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from cv_engine import Paths
-from cv_engine._core.checks import when
+from cv_engine._core.wording import time_text
 from cv_engine.report.sentences import number, percent
 
 _MAX_PATHS, _PREVIEW_ROWS, _PREVIEW_COLUMNS = 500, 8, 30
@@ -57,4 +57,4 @@ def sharpe_by_k(found: Mapping[int, Paths]) -> pd.DataFrame:
 
 def preview(returns: pd.DataFrame) -> pd.DataFrame:
     head = returns.iloc[:_PREVIEW_ROWS, :_PREVIEW_COLUMNS]
-    return head.set_axis(pd.Index(map(when, head.index), name=""))
+    return head.set_axis(pd.Index(map(time_text, head.index), name=""))

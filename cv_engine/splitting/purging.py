@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Bools, Ints, whole_number
+from cv_engine._core.errors import InputError
 from cv_engine._core.periods import Runs, Timeline
 
 Embargo = int | float | str | None
 
 
-class Role(IntEnum):
+class SplitRole(IntEnum):
     TRAIN = 0
     TEST = 1
     PURGED = 2
@@ -29,7 +30,7 @@ class Role(IntEnum):
 class Segment(NamedTuple):
     """Periods `start` to `stop - 1`, all in one role."""
 
-    role: Role
+    role: SplitRole
     start: int
     stop: int
 
@@ -38,7 +39,7 @@ def check_embargo(embargo: Embargo) -> None:
     count = isinstance(embargo, Integral) and not isinstance(embargo, bool) and int(embargo) >= 0
     share = isinstance(embargo, Real) and 0 < float(embargo) < 1
     if not (count or share or embargo is None or (isinstance(embargo, str) and embargo in ("max", "lookback", "none"))):
-        raise ValueError(
+        raise InputError(
             "embargo must be None, a whole number of periods, a share between 0 and 1, "
             f"'max', 'lookback' or 'none', not {embargo!r}."
         )
@@ -66,7 +67,7 @@ class Gaps:
         segments: list[Segment] = []
         at = purge_stop = embargo_stop = 0
 
-        def extend(role: Role, stop: int) -> None:
+        def extend(role: SplitRole, stop: int) -> None:
             nonlocal at
             if stop > at:
                 start = segments.pop().start if segments and segments[-1].role is role else at
@@ -74,13 +75,13 @@ class Gaps:
                 at = stop
 
         for start, stop in (*blocks, (self.n_periods, self.n_periods)):
-            extend(Role.PURGED, min(purge_stop, start))
+            extend(SplitRole.PURGED, min(purge_stop, start))
             for first, after in self._reaching(at, start) if stop > start else [(start, start)]:
-                extend(Role.EMBARGOED, min(embargo_stop, first))
-                extend(Role.TRAIN, first)
-                extend(Role.PURGED, after)
+                extend(SplitRole.EMBARGOED, min(embargo_stop, first))
+                extend(SplitRole.TRAIN, first)
+                extend(SplitRole.PURGED, after)
             if stop > start:
-                extend(Role.TEST, stop)
+                extend(SplitRole.TEST, stop)
                 purged, embargoed = self._after(start, stop)
                 purge_stop = max(purge_stop, stop + purged)
                 embargo_stop = max(embargo_stop, stop + purged + embargoed)
@@ -124,7 +125,7 @@ def runs_of(flags: Bools) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def runs_in(segments: list[Segment], role: Role) -> list[tuple[int, int]]:
+def runs_in(segments: list[Segment], role: SplitRole) -> list[tuple[int, int]]:
     return [(start, stop) for its_role, start, stop in segments if its_role is role]
 
 
@@ -144,9 +145,9 @@ def purged_train(
     """
     timeline = Timeline.of(range(whole_number("n_rows", n_rows, 1)))
     gaps = Gaps(len(timeline), timeline.label_ends(horizon), lookback, embargo)
-    train = runs_in(gaps.segments(_blocks(_row_numbers("test", test, n_rows), timeline)), Role.TRAIN)
+    train = runs_in(gaps.segments(_blocks(_row_numbers("test", test, n_rows), timeline)), SplitRole.TRAIN)
     if not train:
-        raise ValueError("The gaps leave no training rows. Lower horizon, lookback or embargo, or test fewer rows.")
+        raise InputError("The gaps leave no training rows. Lower horizon, lookback or embargo, or test fewer rows.")
     return timeline.rows(train)
 
 
@@ -178,7 +179,7 @@ def audit(
     segments = Gaps(len(timeline), timeline.label_ends(horizon), lookback).segments(_blocks(test, timeline))
     train = np.sort(train)
     role = roles_of(segments)[timeline.period_of_row[train]]
-    return Audit(train[(role == Role.PURGED) | (role == Role.TEST)], train[role == Role.EMBARGOED])
+    return Audit(train[(role == SplitRole.PURGED) | (role == SplitRole.TEST)], train[role == SplitRole.EMBARGOED])
 
 
 def _row_numbers(name: str, rows: ArrayLike, n_rows: int | None) -> Ints:
@@ -186,10 +187,10 @@ def _row_numbers(name: str, rows: ArrayLike, n_rows: int | None) -> Ints:
     if numbers.dtype == bool and numbers.ndim == 1 and n_rows in (None, len(numbers)):
         return np.flatnonzero(numbers)
     if numbers.ndim != 1 or (numbers.size and numbers.dtype.kind not in "iu"):
-        raise ValueError(f"{name} must be a list of row numbers, or one flag for each row.")
+        raise InputError(f"{name} must be a list of row numbers, or one flag for each row.")
     if numbers.size and (numbers.min() < 0 or (n_rows is not None and numbers.max() >= n_rows)):
         wrong = numbers.min() if numbers.min() < 0 else numbers.max()
-        raise ValueError(f"{name} names row {wrong}, which the table does not have. Rows count from 0.")
+        raise InputError(f"{name} names row {wrong}, which the table does not have. Rows count from 0.")
     return numbers.astype(np.intp)
 
 

@@ -14,9 +14,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Ints, Seed, one_of, whole_number
+from cv_engine._core.errors import InputError
 from cv_engine._core.periods import Runs, Timeline
 from cv_engine._core.subsets import sample_numbers, subsets
-from cv_engine.splitting.purging import Embargo, Gaps, Role, Segment, check_embargo, runs_in
+from cv_engine.splitting.purging import Embargo, Gaps, Segment, SplitRole, check_embargo, runs_in
 
 Remainder = Literal["last", "spread"]
 MAX_LISTED_SPLITS = 200_000
@@ -63,7 +64,7 @@ class Splitter(ABC):
             timeline = Timeline.of(range(whole_number("the number of periods", timeline)))
         size, rest = divmod(len(timeline), self.n_groups)
         if size == 0:
-            raise ValueError(f"{len(timeline)} periods cannot fill {self.n_groups} groups. Use fewer groups.")
+            raise InputError(f"{len(timeline)} periods cannot fill {self.n_groups} groups. Use fewer groups.")
         starts = [g * size + (min(g, rest) if self.remainder == "spread" else 0) for g in range(self.n_groups)]
         gaps = Gaps(len(timeline), timeline.label_ends(self.horizon), self.lookback, self.embargo)
         return Plan(self, gaps, [*starts, len(timeline)])
@@ -108,14 +109,14 @@ class Plan:
         """Each split's training and test periods."""
         for number, tested in enumerate(self.cv.test_groups()):
             segments = self.segments(tested)
-            if not (train := runs_in(segments, Role.TRAIN)):
-                raise ValueError(self._why_empty(number, segments))
-            yield train, runs_in(segments, Role.TEST)
+            if not (train := runs_in(segments, SplitRole.TRAIN)):
+                raise InputError(self._why_empty(number, segments))
+            yield train, runs_in(segments, SplitRole.TEST)
 
     def _why_empty(self, number: int, segments: list[Segment]) -> str:
         tested, purged, embargoed = (
             sum(stop - start for start, stop in runs_in(segments, role))
-            for role in (Role.TEST, Role.PURGED, Role.EMBARGOED)
+            for role in (SplitRole.TEST, SplitRole.PURGED, SplitRole.EMBARGOED)
         )
         lower = "the label horizon h" if purged >= embargoed else "the feature lookback w or the embargo"
         other = "use fewer splits" if isinstance(self.cv, WalkForward) else "test a smaller share of the groups"
@@ -154,9 +155,9 @@ class CombinatorialPurgedCV(Splitter):
         super().__init__(whole_number("n_groups", n_groups, 2), horizon, lookback, embargo, remainder)
         self.n_test_groups = whole_number("n_test_groups", n_test_groups, 1)
         if n_test_groups >= n_groups:
-            raise ValueError(f"n_test_groups={n_test_groups} leaves nothing to train on. Keep it below {n_groups}.")
+            raise InputError(f"n_test_groups={n_test_groups} leaves nothing to train on. Keep it below {n_groups}.")
         if self.total_splits >= 2**63:
-            raise ValueError(f"{n_test_groups} of {n_groups} groups are too many splits to number. Use fewer groups.")
+            raise InputError(f"{n_test_groups} of {n_groups} groups are too many splits to number. Use fewer groups.")
         self.max_paths = None if max_paths is None else whole_number("max_paths", max_paths, 1)
         self.rng = rng
         self._drawn = sample_numbers(self.total_paths, self.n_paths, rng) if self.is_sampled else None
@@ -192,7 +193,7 @@ class CombinatorialPurgedCV(Splitter):
         if self.is_sampled:
             return self._sampled[1].copy()
         if self.total_splits > MAX_LISTED_SPLITS:
-            raise ValueError(
+            raise InputError(
                 f"{self.total_splits:,} splits are more than the {MAX_LISTED_SPLITS:,} that can be assembled "
                 "into paths. Set max_paths= to draw some of the paths."
             )
@@ -268,18 +269,18 @@ class WalkForward(Splitter):
     def _segments(self, gaps: Gaps, blocks: Runs) -> list[Segment]:
         ((_, end),) = blocks
         past = [segment for segment in gaps.segments(blocks) if segment.start < end]
-        kept = [Segment(Role.UNUSED, end, gaps.n_periods)]
+        kept = [Segment(SplitRole.UNUSED, end, gaps.n_periods)]
         wanted = self.window or gaps.n_periods
         while past and wanted:
             role, start, stop = past.pop()
-            if role is Role.TRAIN:
+            if role is SplitRole.TRAIN:
                 start = max(start, stop - wanted)
                 wanted -= stop - start
             kept.append(Segment(role, start, stop))
-        kept.append(Segment(Role.UNUSED, 0, kept[-1].start))
+        kept.append(Segment(SplitRole.UNUSED, 0, kept[-1].start))
         return [segment for segment in reversed(kept) if segment.stop > segment.start]
 
 
 def check_splitter(cv: object) -> None:
     if not isinstance(cv, Splitter):
-        raise ValueError(f"cv must be a CombinatorialPurgedCV, PurgedKFold or WalkForward, not {type(cv).__name__}.")
+        raise InputError(f"cv must be a CombinatorialPurgedCV, PurgedKFold or WalkForward, not {type(cv).__name__}.")

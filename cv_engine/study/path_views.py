@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import cv_engine as cv
+from cv_engine._core.errors import InputError
 from cv_engine.backtesting.execution import Progress
 from cv_engine.examples.models import Model
 from cv_engine.holdout import trade_holdout
@@ -99,7 +100,7 @@ def score_holdout(study: Study) -> tuple[str, cv.Paths]:
             held = everything[everything.index.isin(held.index)]
         returns = held[name].dropna()
     if len(returns) < 3:
-        raise ValueError("The holdout has fewer than three returns for this strategy. Set more dates aside.")
+        raise InputError("The holdout has fewer than three returns for this strategy. Set more dates aside.")
     return name, cv.Paths(returns.to_frame(0), np.zeros((1, 1), np.intp), np.zeros(1, np.intp), **study.rates)
 
 
@@ -136,7 +137,7 @@ def _backtest(job: _Job, *, progress: Progress | None) -> cv.Paths:
     s = job.study.settings
     returns = job.study.data.series(s.series)
     if s.strategy == "neighbors" and len(returns) > MAX_NEIGHBOR_ROWS:
-        raise ValueError(f"Nearest neighbours takes up to {MAX_NEIGHBOR_ROWS:,} rows here. Choose another strategy.")
+        raise InputError(f"Nearest neighbours takes up to {MAX_NEIGHBOR_ROWS:,} rows here. Choose another strategy.")
     features, labels = _problem(job.study.data, s.series, s.h, s.w)
     year = job.study.data.periods_per_year
     return cv.backtest(

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 import cv_engine as cv
-from cv_engine._core.checks import Floats, quote
+from cv_engine._core.checks import Floats
+from cv_engine._core.wording import quote
 from cv_engine.backtesting.execution import Progress
 from cv_engine.overfitting.comparisons import Dominance
 from cv_engine.sharpe import Deflation

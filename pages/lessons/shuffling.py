@@ -7,7 +7,7 @@ from cv_engine.experiments import ladder
 from cv_engine.plot import lesson_figures as lessons
 from cv_engine.plot import split_figures as splits
 from cv_engine.report.sentences import number, percent
-from cv_engine.splitting.purging import Role, runs_in
+from cv_engine.splitting.purging import SplitRole, runs_in
 from cv_engine.study.rungs import climb, sharpes
 from cv_engine.study.settings import Settings
 from cv_engine.study.split_views import Lane
@@ -77,8 +77,8 @@ def _close_look(name: str, s: Settings) -> None:
     rung, folds = climb(s.seed, name, s.plant), ladder.folds(name, s.seed)
     first = ladder.N_FOLDS - len(folds)
     lanes = [Lane.of(first + n, segments, ladder.HORIZON, ladder.LOOKBACK) for n, segments in enumerate(folds)]
-    train = _rows([runs_in(segments, Role.TRAIN) for segments in folds])
-    few = _rows([runs_in(segments, Role.TRAIN) for segments in ladder.folds(name, s.seed, n_folds=5)])
+    train = _rows([runs_in(segments, SplitRole.TRAIN) for segments in folds])
+    few = _rows([runs_in(segments, SplitRole.TRAIN) for segments in ladder.folds(name, s.seed, n_folds=5)])
     shown = lanes[len(lanes) // 2 :][:4]
     show.chart(splits.timeline(shown, pd.RangeIndex(ladder.N_ROWS), height=185, unit="Fold"), "Four of the folds")
     show.chart(

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import cv_engine as cv
+from cv_engine._core.errors import InputError
 from cv_engine._core.folders import DASHBOARD
 from cv_engine.study.datasets import Upload
 from cv_engine.study.path_views import PathView
@@ -70,16 +71,16 @@ def _serve(given: argparse.Namespace) -> None:
 
 def _free_port(host: str, wanted: int | None) -> int:
     if wanted is not None and not 0 < wanted < 65536:
-        raise ValueError(f"--port must be from 1 to 65535, not {wanted}.")
+        raise InputError(f"--port must be from 1 to 65535, not {wanted}.")
     for port in range(FIRST_PORT, FIRST_PORT + 100) if wanted is None else [wanted]:
         try:
             socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
         except OSError as error:
             if error.errno != errno.EADDRINUSE:
-                raise ValueError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from error
+                raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from error
         else:
             return port
-    raise ValueError(f"Port {port} is in use. Give --port another number, or leave it out to take a free one.")
+    raise InputError(f"Port {port} is in use. Give --port another number, or leave it out to take a free one.")
 
 
 def _once_listening(host: str, port: int, url: str | None) -> None:

@@ -5,7 +5,7 @@ import pytest
 
 import cv_engine as cv
 from cv_engine.counts import count_periods
-from cv_engine.splitting.purging import Role, roles_of
+from cv_engine.splitting.purging import SplitRole, roles_of
 from cv_engine.trade_offs import block_choices, group_choices, recommend_groups
 
 
@@ -20,8 +20,12 @@ def test_counts_equal_those_of_every_split_listed(seed):
     plan, rows = splitter.plan(n_rows), []
     for tested in splitter.test_groups():
         roles = roles_of(plan.segments(tested))
-        leaking = cv.audit(np.flatnonzero(roles == Role.TRAIN), np.flatnonzero(roles == Role.TEST), **gaps).n_leaking
-        rows.append([*((roles == role).sum() for role in (Role.TRAIN, Role.PURGED, Role.EMBARGOED)), leaking])
+        leaking = cv.audit(
+            np.flatnonzero(roles == SplitRole.TRAIN), np.flatnonzero(roles == SplitRole.TEST), **gaps
+        ).n_leaking
+        rows.append(
+            [*((roles == role).sum() for role in (SplitRole.TRAIN, SplitRole.PURGED, SplitRole.EMBARGOED)), leaking]
+        )
     counts = count_periods(plan)
     assert [counts.train, counts.purged, counts.embargoed, counts.leaking] == pytest.approx(np.mean(rows, axis=0))
     assert counts.least_train == min(row[0] for row in rows)

@@ -9,10 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cv_engine._core.checks import Floats, quote
+from cv_engine._core.checks import Floats
+from cv_engine._core.errors import InputError
+from cv_engine._core.wording import quote
 from cv_engine.reading.ambiguity import Ambiguity
 from cv_engine.reading.cells.spelling import STAMP, Content, clock, day, tidy
-from cv_engine.reading.cells.vocabulary import BAR_ROLES, CALENDAR_ROLES, Role
+from cv_engine.reading.cells.vocabulary import BAR_ROLES, CALENDAR_ROLES, Field
 from cv_engine.reading.files.grid import Cells, Column, Grid, distinct, matches
 
 Times = NDArray[np.datetime64]
@@ -46,9 +48,9 @@ def find_dates(grid: Grid, order: str | None) -> Dates | None:
     found = [column for place, column in labels if _holds_dates(column, place == 0 and len(columns) > 1)]
     if not found:
         for _, column in labels:
-            if (column.role is Role.DATE and not _counts_rows(column)) or _has_years(column):
+            if (column.role is Field.DATE and not _counts_rows(column)) or _has_years(column):
                 row = int(matches(column.text, ".").argmax())
-                raise ValueError(f"{grid.cite(column, row)}, which is not a date. Write dates like 2024-01-31.")
+                raise InputError(f"{grid.cite(column, row)}, which is not a date. Write dates like 2024-01-31.")
         return None
     column = max(found, key=lambda column: (len(set(column.sample)) > 1, column.role in CALENDAR_ROLES))
     _refuse_dates_for_each_series(grid, column, found)
@@ -58,12 +60,12 @@ def find_dates(grid: Grid, order: str | None) -> Dates | None:
         return dates
     for _, other in labels:
         if other in found:
-            if other.role is Role.TIME and len(set(other.sample)) > len(set(column.sample)):
+            if other.role is Field.TIME and len(set(other.sample)) > len(set(column.sample)):
                 return read_dates(grid, other, order)
-        elif other.content is Content.TIME or (other.role is Role.TIME and other.content is Content.NUMBER):
+        elif other.content is Content.TIME or (other.role is Field.TIME and other.content is Content.NUMBER):
             since_midnight, offsets = _clocks(_clock_text(other))
             if (wrong := np.isnat(since_midnight) & ~np.isnat(dates.times)).any():
-                raise ValueError(f"{grid.cite(other, int(wrong.argmax()))}, which is not a time. Write it like 16:30.")
+                raise InputError(f"{grid.cite(other, int(wrong.argmax()))}, which is not a time. Write it like 16:30.")
             times, notes = _local(dates.times + since_midnight, offsets)
             return Dates(times, (column, other), dates.notes + notes)
     return dates
@@ -74,7 +76,7 @@ def _refuse_dates_for_each_series(grid: Grid, dates: Column, found: list[Column]
     for other in found:
         names = {re.sub(r"[\W\d_]", "", "".join(column.levels[-1:])).lower() for column in (dates, other)}
         if len(names) == 1 and (differs := np.asarray(pc.not_equal(dates.text, other.text))).any():
-            raise ValueError(
+            raise InputError(
                 f"{grid.cite(other, int(differs.argmax()))}, unlike column {quote(dates.name)}. "
                 "Line the series up on one column of dates, or stack them as date, ticker and value."
             )
@@ -108,7 +110,7 @@ def _holds_dates(column: Column, is_first: bool) -> bool:
     if column.plain is None or not (form := _numeric_form(column)):
         return is_named and all(len(cell) > 5 and day(tidy(cell), "dmy") for cell in column.sample)
     if form == "years":
-        return is_named and (column.role is not Role.YEAR or is_first)
+        return is_named and (column.role is not Field.YEAR or is_first)
     values = column.plain[~np.isnan(column.plain)]
     steps = np.diff(values)
     if form == "spreadsheet day numbers":
@@ -198,9 +200,9 @@ def _from_year_and_month(columns: list[Column]) -> Dates | None:
     if any(column.content is Content.DATE for column in columns[:_LABEL_COLUMNS]):
         return None
     parts = {column.role: column for column in columns[:_LABEL_COLUMNS] if column.plain is not None}
-    if Role.YEAR not in parts or Role.MONTH not in parts:
+    if Field.YEAR not in parts or Field.MONTH not in parts:
         return None
-    used = tuple(parts[role] for role in (Role.YEAR, Role.MONTH, Role.DAY) if role in parts)
+    used = tuple(parts[role] for role in (Field.YEAR, Field.MONTH, Field.DAY) if role in parts)
     return Dates(_calendar(*(column.plain for column in used)), used)  # type: ignore[arg-type]
 
 
@@ -245,7 +247,7 @@ def _clock_text(column: Column) -> Cells:
         return column.text
     values = np.nan_to_num(column.plain, nan=-1, posinf=-1, neginf=-1)
     if not _whole(values):
-        raise ValueError(f"Column {quote(column.name)} does not hold times of day. Write them like 16:30.")
+        raise InputError(f"Column {quote(column.name)} does not hold times of day. Write them like 16:30.")
     scale = 100 if values.max() <= 2400 else 1
     return pc.utf8_lpad(pa.array(np.clip(values, -1, 10**7).astype(np.int64) * scale).cast(pa.string()), 6, "0")
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cv_engine._core.checks import Floats
+from cv_engine._core.errors import InputError
 from cv_engine.reading.ambiguity import Ambiguity
 from cv_engine.reading.cells.spelling import CURRENCY_SIGNS, PLACEHOLDERS, Content, number, tidy
 from cv_engine.reading.files.grid import Column, Grid, distinct, matches
@@ -34,7 +35,7 @@ class NumberReader:
             values = self._parse(column, mark)
             has_sign = self._has_percent_signs(column, values)
         if (infinite := np.isinf(values)).any():
-            raise ValueError(f"{self.grid.cite(column, int(infinite.argmax()))}. Correct it, or leave the cell empty.")
+            raise InputError(f"{self.grid.cite(column, int(infinite.argmax()))}. Correct it, or leave the cell empty.")
         return values, has_sign
 
     def complaint(self, column: Column, row: int) -> str:
@@ -58,7 +59,7 @@ class NumberReader:
         for code, cell in enumerate(map(tidy, cells)):
             value = np.nan if cell.rstrip("%") in PLACEHOLDERS else number(cell, mark)
             if value is None:
-                raise ValueError(self.complaint(column, int(rest[np.argmax(codes == code)])))
+                raise InputError(self.complaint(column, int(rest[np.argmax(codes == code)])))
             parsed.append(value)
         values[rest] = np.array(parsed)[codes]
         return values
@@ -67,7 +68,7 @@ class NumberReader:
         signed = matches(column.text, "[%％]")
         if signed.any() and (bare := ~signed & (np.abs(values) > 0)).any():
             row = int((bare if bare.sum() <= signed.sum() else signed).argmax())
-            raise ValueError(f"{self.grid.cite(column, row)}. Give all its numbers a percent sign, or none.")
+            raise InputError(f"{self.grid.cite(column, row)}. Give all its numbers a percent sign, or none.")
         return bool(signed.any())
 
     def _mark(self, column: Column) -> str:

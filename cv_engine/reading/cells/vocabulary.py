@@ -6,7 +6,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 
-class Role(Enum):
+class Field(Enum):
     DATE = auto()
     TIME = auto()
     YEAR = auto()
@@ -25,32 +25,32 @@ class Role(Enum):
     ASIDE = auto()
 
 
-BAR_ROLES = (Role.ADJUSTED, Role.CLOSE, Role.PRICE, Role.PREVIOUS, Role.OPEN, Role.HIGH, Role.LOW, Role.VOLUME)
-CALENDAR_ROLES = (Role.DATE, Role.TIME, Role.YEAR, Role.MONTH, Role.DAY)
+BAR_ROLES = (Field.ADJUSTED, Field.CLOSE, Field.PRICE, Field.PREVIOUS, Field.OPEN, Field.HIGH, Field.LOW, Field.VOLUME)
+CALENDAR_ROLES = (Field.DATE, Field.TIME, Field.YEAR, Field.MONTH, Field.DAY)
 
 _WORDS = {
-    Role.DATE: "date dates datetime timestamp dt ts tradedate tradingdate tradingday tradeday trddt opentime closetime "
+    Field.DATE: "date dates datetime timestamp dt ts tradedate tradingdate tradingday tradeday trddt opentime closetime "
     "unix epoch yyyymm yyyymmdd 日期 交易日期 交易日 净值日期 交易时间 日期时间",
-    Role.TIME: "time 时间 時間",
-    Role.YEAR: "year 年 年份 年度",
-    Role.MONTH: "month 月 月份",
-    Role.DAY: "day 日",
-    Role.COUNTER: "index row no n id t step bar obs period 序号 编号",
-    Role.TICKER: "ticker symbol code tscode stockcode stkcd secid permno isin cusip sedol asset instrument security "
+    Field.TIME: "time 时间 時間",
+    Field.YEAR: "year 年 年份 年度",
+    Field.MONTH: "month 月 月份",
+    Field.DAY: "day 日",
+    Field.COUNTER: "index row no n id t step bar obs period 序号 编号",
+    Field.TICKER: "ticker symbol code tscode stockcode stkcd secid permno isin cusip sedol asset instrument security "
     "stock fund pair strategy variant 代码 股票代码 证券代码 指数代码 基金代码 合约 策略",
-    Role.ADJUSTED: "adjclose adjustedclose closeadj closeadjusted adjusted adjcloseprice adjustedcloseprice "
+    Field.ADJUSTED: "adjclose adjustedclose closeadj closeadjusted adjusted adjcloseprice adjustedcloseprice "
     "adjustedclosingprice adjprice adjustedprice adjnav "
     "复权收盘价 后复权收盘价 前复权收盘价 复权价 复权净值 复权单位净值",
-    Role.CLOSE: "close closing closeprice closingprice closelast clsprc pxlast "
+    Field.CLOSE: "close closing closeprice closingprice closelast clsprc pxlast "
     "收盘 收盘价 日收盘价 收盘点位 收盤 收盤價",
-    Role.PRICE: "price last lastprice settle settlement prc c 价格 最新价 结算价",
-    Role.PREVIOUS: "preclose prevclose previousclose priorclose precloseprice prevcloseprice previouscloseprice "
+    Field.PRICE: "price last lastprice settle settlement prc c 价格 最新价 结算价",
+    Field.PREVIOUS: "preclose prevclose previousclose priorclose precloseprice prevcloseprice previouscloseprice "
     "前收盘 前收盘价 前收 昨收 昨收盘 昨收价 昨收盘价",
-    Role.OPEN: "open openprice openingprice opnprc pxopen o 开盘 开盘价 日开盘价 今开 開盤 開盤價",
-    Role.HIGH: "high highprice hiprc pxhigh h 最高 最高价 日最高价 最高價",
-    Role.LOW: "low lowprice loprc pxlow l 最低 最低价 日最低价 最低價",
-    Role.VOLUME: "volume vol tickvol v 成交量 交易量",
-    Role.ASIDE: "amount turnover dividend dividends stocksplits openinterest marketcap shares trades drawdown "
+    Field.OPEN: "open openprice openingprice opnprc pxopen o 开盘 开盘价 日开盘价 今开 開盤 開盤價",
+    Field.HIGH: "high highprice hiprc pxhigh h 最高 最高价 日最高价 最高價",
+    Field.LOW: "low lowprice loprc pxlow l 最低 最低价 日最低价 最低價",
+    Field.VOLUME: "volume vol tickvol v 成交量 交易量",
+    Field.ASIDE: "amount turnover dividend dividends stocksplits openinterest marketcap shares trades drawdown "
     "drawdownpct position positions signal weight 成交额 成交金额 换手率 总市值 流通市值 持仓量 回撤 仓位",
 }
 _ROLES = {word: role for role, words in _WORDS.items() for word in words.split()}
@@ -68,7 +68,7 @@ UNIT = re.compile(
 
 
 @lru_cache(maxsize=4096)
-def role_of(name: str) -> Role | None:
+def role_of(name: str) -> Field | None:
     """The role of a whole name, whatever its case, punctuation or bracketed unit. It may be in both languages."""
     letters = re.sub(r"[\W_]", "", _BRACKETED.sub("", unicodedata.normalize("NFKC", name))).lower()
     chinese, latin = re.sub("[a-z]", "", letters), re.sub("[^a-z]", "", letters)
@@ -77,7 +77,7 @@ def role_of(name: str) -> Role | None:
     return _ROLES.get(chinese) if latin in _ROLES or len(latin) > 6 else None
 
 
-def bar_field(levels: tuple[str, ...]) -> tuple[str, Role] | None:
+def bar_field(levels: tuple[str, ...]) -> tuple[str, Field] | None:
     """Whose bars a column is part of, and which part: "Close" over "AAPL" and "AAPL.Close" are the close of AAPL."""
     roles = [role_of(level) if len(level) > 1 or len(levels) == 1 else None for level in levels]
     # Ranked by BAR_ROLES, so that the close of the ticker LOW is a close.

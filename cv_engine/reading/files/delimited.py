@@ -12,7 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from cv_engine._core.checks import Ints, quote
+from cv_engine._core.checks import Ints
+from cv_engine._core.errors import InputError
+from cv_engine._core.wording import quote
 from cv_engine.reading.cells.spelling import Content, content_of
 from cv_engine.reading.files.footers import data_rows
 from cv_engine.reading.files.grid import Cells, Grid
@@ -34,7 +36,7 @@ def read_delimited(data: bytes) -> Grid:
     check_shape(n_lines - 1, 1, "The file")
     text = _head_text(data)
     if re.match(r"\s*(<(!doctype|html|\?xml|table)|\{\s*\"|\[\s*[{\[])", text, re.IGNORECASE):
-        raise ValueError("The file holds HTML, XML or JSON, not a table. Save it as CSV, an Excel workbook or Parquet.")
+        raise InputError("The file holds HTML, XML or JSON, not a table. Save it as CSV, an Excel workbook or Parquet.")
     delimiter = _delimiter(text)
     if delimiter == " ":
         data, delimiter = b"\n".join(b"\t".join(line.split()) for line in data.split(b"\n")), "\t"
@@ -57,7 +59,7 @@ def _as_utf8(data: bytes) -> bytes:
     sample = _telling_cells(data) or data[:_HEAD_BYTES]
     encoding = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)["encoding"]
     if encoding is None:
-        raise ValueError("The file is not a table. Save it as CSV, an Excel workbook or Parquet.")
+        raise InputError("The file is not a table. Save it as CSV, an Excel workbook or Parquet.")
     if not data.isascii() or b"\0" in data[:100]:
         data = data.decode(encoding, errors="replace").encode(errors="replace")
     if re.search(rb"\r[^\n]", data[:_HEAD_BYTES]):
@@ -150,7 +152,7 @@ def _split_again(row: list[str], width: int) -> list[str]:
 def _body(data: bytes, start: int, delimiter: str, width: int) -> tuple[list[Cells], dict[int, list[str]]]:
     """Every row as text, with those of another length padded or cut, and also given whole."""
     if start == len(data):
-        raise ValueError("The table has a header and no rows. Save it again with its data.")
+        raise InputError("The table has a header and no rows. Save it again with its data.")
     names = [str(place) for place in range(width)]
     ragged: dict[int, list[str]] = {}
     unsplit: dict[int, str] = {}
@@ -212,6 +214,6 @@ def _line_numbers(cells: list[Cells], skipped: int, n_lines: int, delimiter: str
     return lines
 
 
-def _unclosed_quote(line: int | None, text: str = "") -> ValueError:
+def _unclosed_quote(line: int | None, text: str = "") -> InputError:
     where = f"Line {line:,}" if line else f"The line {quote(text.partition(chr(10))[0])}"
-    return ValueError(f"{where} opens a quotation mark that it does not close. Close or delete the mark.")
+    return InputError(f"{where} opens a quotation mark that it does not close. Close or delete the mark.")

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from cv_engine._core.checks import Bools, Ints, quote
+from cv_engine._core.checks import Bools, Ints
+from cv_engine._core.errors import InputError
+from cv_engine._core.wording import counted, quote
 from cv_engine.reading.cells.spelling import CURRENCY_SIGNS, Content, content_of
 from cv_engine.reading.cells.vocabulary import SAYS_TOTAL
-from cv_engine.reading.files.grid import Cells, Grid, counted, matches, named_columns
+from cv_engine.reading.files.grid import Cells, Grid, matches, named_columns
 from cv_engine.reading.files.headers import Header
 
 _LIKE_A_VALUE = rf"^[\s'(+−{CURRENCY_SIGNS}-]*(\.?\d[\d\WTZeE]*([AP]M|UTC)?)?$"
@@ -81,7 +83,7 @@ def _sort_out(header: Header, rows: list[_Row], blank: Bools, lines: Ints, unit:
         names_columns = len(row.words) > 1 or not (row.cells[0] or header.key)
         if place < last and (names_columns or repeats) and (has_title or not repeats):
             if follows_data:
-                raise ValueError(
+                raise InputError(
                     f"{unit.title()} {lines[place]:,} has {quote(row.words[0])} and no numbers, in the middle of the "
                     "table. Delete it, or keep one table to a file."
                 )
@@ -115,7 +117,7 @@ def _check_ragged(
             for other in near
         )
     if not fits:
-        raise ValueError(
+        raise InputError(
             f"Line {lines[place]:,} has {counted(len(row), 'cell')} where the table has {width:,}. "
             "Mend or delete it, and put quotes around cells that contain the separator."
         )

@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cv_engine._core.checks import Bools, Floats, Ints, quote
+from cv_engine._core.checks import Bools, Floats, Ints
+from cv_engine._core.wording import quote
 from cv_engine.reading.cells.spelling import Content, content_of
-from cv_engine.reading.cells.vocabulary import Role, role_of
+from cv_engine.reading.cells.vocabulary import Field, role_of
 
 Cells = Any
 """A pyarrow array of text, numbers or timestamps."""
@@ -32,7 +33,7 @@ class Column:
     cells: Cells
 
     @cached_property
-    def role(self) -> Role | None:
+    def role(self) -> Field | None:
         return next(filter(None, map(role_of, reversed(self.levels))), None)
 
     @cached_property
@@ -109,10 +110,6 @@ def distinct(text: Cells) -> tuple[Ints, list[str]]:
     """Each cell's number among the different texts, and those texts, in order of appearance."""
     encoded = pc.dictionary_encode(text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text)
     return np.asarray(encoded.indices).astype(np.intp), encoded.dictionary.to_pylist()
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _floats(cells: Cells) -> Floats | None:

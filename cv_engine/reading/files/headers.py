@@ -5,7 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
-from cv_engine._core.checks import quote
+from cv_engine._core.errors import InputError
+from cv_engine._core.wording import quote
 from cv_engine.reading.cells.spelling import Content, content_of, number, tidy
 from cv_engine.reading.cells.vocabulary import UNIT
 
@@ -88,7 +89,7 @@ def _usual(column: tuple[Content, ...]) -> Content:
 def _refuse_dates_across(contents: list[list[Content]]) -> None:
     dated = [row.count(Content.DATE) for row in contents]
     if dated and max(dated) >= 4 and sum(map(bool, dated)) == 1 and len(contents) > 1:
-        raise ValueError("The dates run across the top. Transpose the table, so that each row is one date.")
+        raise InputError("The dates run across the top. Transpose the table, so that each row is one date.")
 
 
 def _key_column(cells: Rows, contents: list[list[Content]], usual: list[Content]) -> int | None:
@@ -119,7 +120,7 @@ def _first_data_row(
         worded = [place for place, row in enumerate(contents) if Content.TEXT in row]
         if worded and len(head) - worded[-1] > _WARM_UP:
             return worded[-1] + 1
-        raise ValueError("No rows of numbers were found. The file needs a column of prices or returns.")
+        raise InputError("No rows of numbers were found. The file needs a column of prices or returns.")
     start = fitting[0]
     # Details such as "Capital, 10000" look like data, but the header below them is wider.
     filled = [sum(map(bool, row)) for row in head[: start + 30]]
@@ -234,7 +235,7 @@ def _widened(rows: Rows, data: Rows, width: int, line: int) -> Rows:
     first_name = tidy(rows[-1][0])
     if short == width - 1 and len({row[0] for row in full}) == len(full) and not re.search("date|time", first_name):
         return [["", *row] for row in rows]
-    raise ValueError(
+    raise InputError(
         f"The header {quote(', '.join(rows[-1]))} names {short} of the {width} cells in line {line + 1}. "
         "Name every column, and put quotes around numbers that contain the separator."
     )

@@ -1,5 +1,7 @@
 """How much a file may hold. Each limit is checked before the memory is spent."""
 
+from cv_engine._core.errors import InputError
+
 MAX_BYTES = 600_000_000
 MAX_ROWS = 5_000_000
 MAX_SERIES = 20_000
@@ -11,15 +13,15 @@ _LABEL_COLUMNS = 10
 
 def check_bytes(size: int, subject: str = "The file is") -> None:
     if size > MAX_BYTES:
-        raise ValueError(f"{subject} over the limit of {MAX_BYTES // 10**6:,} MB. Keep fewer rows or columns.")
+        raise InputError(f"{subject} over the limit of {MAX_BYTES // 10**6:,} MB. Keep fewer rows or columns.")
 
 
 def check_shape(rows: int, columns: int, subject: str = "The table", cells: int = MAX_CELLS) -> None:
     if rows > MAX_ROWS:
-        raise ValueError(f"{subject} has {rows:,} rows, and the limit is {MAX_ROWS:,}. Use longer bars or fewer years.")
+        raise InputError(f"{subject} has {rows:,} rows, and the limit is {MAX_ROWS:,}. Use longer bars or fewer years.")
     if columns > MAX_SERIES + _LABEL_COLUMNS:
-        raise ValueError(f"{subject} has {columns:,} columns, and the limit is {MAX_SERIES:,} series. Keep fewer.")
+        raise InputError(f"{subject} has {columns:,} columns, and the limit is {MAX_SERIES:,} series. Keep fewer.")
     if rows * columns > cells:
-        raise ValueError(
+        raise InputError(
             f"{subject} has {rows:,} rows by {columns:,} columns, and the limit is {cells:,} cells. Keep fewer."
         )

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from cv_engine._core.errors import InputError
 from cv_engine.reading.files.grid import Cells, Grid, named_columns
 from cv_engine.reading.files.headers import split_name
 from cv_engine.reading.files.limits import check_bytes, check_shape
@@ -19,7 +20,7 @@ def read_parquet(data: bytes) -> Grid:
         fields = [field for field in metadata.schema.to_arrow_schema() if not pa.types.is_nested(field.type)]
         unpacked = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
     except (pa.ArrowException, OSError, ValueError) as error:
-        raise ValueError(_DAMAGED) from error
+        raise InputError(_DAMAGED) from error
     check_shape(metadata.num_rows, metadata.num_columns)
     check_bytes(unpacked, "Unpacked, the Parquet file is")
     names = [field.name for field in fields]
@@ -28,9 +29,9 @@ def read_parquet(data: bytes) -> Grid:
         file = pq.ParquetFile(pa.BufferReader(data), metadata=metadata, read_dictionary=names)
         frame = file.read(names).to_pandas(date_as_object=False)
     except Exception as error:  # pandas trusts the metadata that it finds, and fails in many ways.
-        raise ValueError(_DAMAGED) from error
+        raise InputError(_DAMAGED) from error
     if frame.empty:
-        raise ValueError("The Parquet file has no rows of plain values. Save a column of prices or returns.")
+        raise InputError("The Parquet file has no rows of plain values. Save a column of prices or returns.")
     index = [] if isinstance(frame.index, pd.RangeIndex) else range(frame.index.nlevels)
     labelled = [(frame.index.names[level], pd.Series(frame.index.get_level_values(level))) for level in index]
     labelled += frame.items()

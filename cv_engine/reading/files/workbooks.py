@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cv_engine._core.checks import quote, quote_some
+from cv_engine._core.errors import InputError
+from cv_engine._core.wording import quote, quote_some
 from cv_engine.reading.ambiguity import Ambiguity
 from cv_engine.reading.cells.spelling import Content, content_of
 from cv_engine.reading.files import limits
@@ -48,10 +49,10 @@ def read_workbook(data: bytes, sheet: str | None) -> Grid:
     with _as_damage():
         rows, corner, merged = loaded[name].to_python(), loaded[name].start or (0, 0), loaded[name].merged_cell_ranges
     if not rows:
-        raise ValueError(f"Sheet {quote(name)} is empty. Choose another sheet or file.")
+        raise InputError(f"Sheet {quote(name)} is empty. Choose another sheet or file.")
     header = find_header([[_as_text(cell).strip() for cell in row] for row in rows[:HEAD_ROWS]], len(rows[0]))
     if header.start == len(rows):
-        raise ValueError(f"Sheet {quote(name)} has a header and no rows. Save it again with its data.")
+        raise InputError(f"Sheet {quote(name)} has a header and no rows. Save it again with its data.")
     _fill_down(rows, merged, corner, header.start)
     cells = [_column(column) for column in zip(*rows[header.start :], strict=True)]
     grid = data_rows(header, cells, np.arange(header.start, len(rows)) + corner[0] + 1, {})
@@ -67,13 +68,13 @@ def _check_archive(data: bytes) -> None:
         parts = [archive.read(name) for name in names]
     limits.check_bytes(size, "Unpacked, the workbook is")
     if not any(name.lower().endswith("workbook.xml") for name in names):
-        raise ValueError("The file is an archive or another kind of workbook than xlsx or xls. Save it as xlsx or CSV.")
+        raise InputError("The file is an archive or another kind of workbook than xlsx or xls. Save it as xlsx or CSV.")
     sheets = [part for part in parts if b"sheetData" in part]
     extents = [_extent(sheet) for sheet in sheets]
     for rows, columns in extents:
         limits.check_shape(rows, columns, "With its farthest cell, a sheet", limits.MAX_SHEET_CELLS)
     if sum(rows * columns for rows, columns in extents) > limits.MAX_CELLS:
-        raise ValueError(f"The sheets together are over the limit of {limits.MAX_CELLS:,} cells. Keep only one.")
+        raise InputError(f"The sheets together are over the limit of {limits.MAX_CELLS:,} cells. Keep only one.")
     # Text is stored once and copied to each cell that shows it.
     shared = [part for name, part in zip(names, parts, strict=True) if name.lower().endswith("sharedstrings.xml")]
     lengths = dict(enumerate(map(len, re.split(rb"</(?:\w+:)?si>", b"".join(shared)))))
@@ -89,7 +90,7 @@ def _as_damage() -> Iterator[None]:
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:
-        raise ValueError("The workbook is damaged or locked. Save it again, without a password.") from error
+        raise InputError("The workbook is damaged or locked. Save it again, without a password.") from error
 
 
 def _extent(xml: bytes) -> tuple[int, int]:
@@ -105,7 +106,7 @@ def _extent(xml: bytes) -> tuple[int, int]:
 def _sheet_with_a_table(sheets: dict[str, Any]) -> str:
     """The one sheet that has rows of numbers; notes and summaries beside it have few."""
     if not sheets:
-        raise ValueError("The workbook has no sheet to read. Save the table as CSV.")
+        raise InputError("The workbook has no sheet to read. Save the table as CSV.")
     if len(sheets) == 1:
         return next(iter(sheets))
     with _as_damage():

@@ -7,16 +7,17 @@ from itertools import permutations
 
 import numpy as np
 
-from cv_engine._core.checks import Floats, quote, quote_some
+from cv_engine._core.checks import Floats
+from cv_engine._core.wording import quote, quote_some
 from cv_engine.reading.ambiguity import Ambiguity
 from cv_engine.reading.cells.numbers import NumberReader
 from cv_engine.reading.cells.spelling import Content
-from cv_engine.reading.cells.vocabulary import CALENDAR_ROLES, SAYS_RETURNS, Role, bar_field
+from cv_engine.reading.cells.vocabulary import CALENDAR_ROLES, SAYS_RETURNS, Field, bar_field
 from cv_engine.reading.files.grid import Column, Grid
 
-Bars = dict[Role, Column]
+Bars = dict[Field, Column]
 
-_RANGE = {Role.OPEN, Role.HIGH, Role.LOW}
+_RANGE = {Field.OPEN, Field.HIGH, Field.LOW}
 _MAX_BAR_COLUMNS = 16
 _MAX_CHOICES = 30
 
@@ -57,12 +58,12 @@ def choose_columns(
             raise _ask_for_one(f"Each row has the numbers {quote_some([c.name for c in chosen])}.", chosen)
     if wanted is None:
         _report_left_out(numbers.grid, available, chosen, bool(all_bars), notes)
-    closes = {bars[role] for bars in all_bars for role in (Role.ADJUSTED, Role.CLOSE, Role.PRICE) if role in bars}
+    closes = {bars[role] for bars in all_bars for role in (Field.ADJUSTED, Field.CLOSE, Field.PRICE) if role in bars}
     picked = set(chosen)
     previous = {
-        close: bars[Role.PREVIOUS]
+        close: bars[Field.PREVIOUS]
         for bars in all_bars
-        if Role.PREVIOUS in bars and (close := bars.get(Role.CLOSE) or bars.get(Role.PRICE)) and close in picked
+        if Field.PREVIOUS in bars and (close := bars.get(Field.CLOSE) or bars.get(Field.PRICE)) and close in picked
     }
     return Choice(chosen, closes & picked, previous)
 
@@ -71,7 +72,7 @@ def _counts_rows(column: Column, is_first: bool) -> bool:
     if column.plain is None or len(values := column.plain[~np.isnan(column.plain)]) < 2 or (values % 1).any():
         return False
     steps = np.diff(values)
-    if column.role in (Role.COUNTER, *CALENDAR_ROLES) or not column.levels:
+    if column.role in (Field.COUNTER, *CALENDAR_ROLES) or not column.levels:
         # An index keeps its gaps and restarts when rows are dropped or tables joined.
         if np.mean(np.abs(steps) == 1) > 0.5 and (values.min() < 2 or (steps > 0).all() or (steps < 0).all()):
             return True
@@ -94,7 +95,7 @@ def _ask_for_one(finding: str, columns: list[Column], what: str = "the prices or
 
 
 def _close(bars: Bars) -> Column:
-    return bars.get(Role.ADJUSTED) or bars.get(Role.CLOSE) or bars[Role.PRICE]
+    return bars.get(Field.ADJUSTED) or bars.get(Field.CLOSE) or bars[Field.PRICE]
 
 
 def _named_bars(columns: list[Column], numbers: NumberReader) -> list[Bars]:
@@ -109,17 +110,17 @@ def _named_bars(columns: list[Column], numbers: NumberReader) -> list[Bars]:
             owners[owner].setdefault(role, column)
     found = []
     for bars in (*repeated, *owners.values()):
-        named_close = bars.keys() & {Role.ADJUSTED, Role.CLOSE}
+        named_close = bars.keys() & {Field.ADJUSTED, Field.CLOSE}
         if named_close:
             is_bars = len(bars) > 1 or _close(bars).role in named_close
         else:
-            is_bars = Role.PRICE in bars and bool(bars.keys() & {*_RANGE, Role.PREVIOUS})
+            is_bars = Field.PRICE in bars and bool(bars.keys() & {*_RANGE, Field.PREVIOUS})
         if is_bars and (len(bars) > 3 or not _swings(numbers.read(_close(bars))[0])):
             found.append(bars)
     if not found:
         return []
     # Several instruments may each have just a close, beside one that has whole bars.
-    lone = [bars for bars in owners.values() if bars.keys() in ({Role.CLOSE}, {Role.ADJUSTED}) and bars not in found]
+    lone = [bars for bars in owners.values() if bars.keys() in ({Field.CLOSE}, {Field.ADJUSTED}) and bars not in found]
     is_plain = any(len(_close(bars).levels) == 1 and _close(bars).role for bars in found)
     return found if is_plain else found + lone
 
@@ -132,14 +133,14 @@ def _swings(values: Floats) -> bool:
 
 def _is_aside(column: Column, numbers: NumberReader) -> bool:
     """Volumes, codes, weights and the like, unless a strategy merely has such a name."""
-    if column.role not in (Role.VOLUME, Role.ASIDE, Role.TICKER, *CALENDAR_ROLES) or len(column.levels[-1]) == 1:
+    if column.role not in (Field.VOLUME, Field.ASIDE, Field.TICKER, *CALENDAR_ROLES) or len(column.levels[-1]) == 1:
         return False
     try:
         values = numbers.read(column)[0]
     except ValueError:
         return True
     whole = not np.nan_to_num(values % 1).any()
-    return whole if column.role not in (Role.VOLUME, Role.ASIDE) else whole or not _swings(values)
+    return whole if column.role not in (Field.VOLUME, Field.ASIDE) else whole or not _swings(values)
 
 
 def _refuse_returns_beside_bars(columns: list[Column], closes: list[Column], numbers: NumberReader) -> None:
@@ -177,7 +178,7 @@ def _refuse_unnamed_bars(columns: list[Column], numbers: NumberReader) -> None:
         return
     finding = "The columns are the open, high, low and close of one series, but no name says which is the close."
     if {column.role for column in columns} >= _RANGE:
-        others = [column for column in columns if column.role not in (*_RANGE, Role.VOLUME)]
+        others = [column for column in columns if column.role not in (*_RANGE, Field.VOLUME)]
         raise _ask_for_one(finding, others or columns, "the close")
     try:
         values = np.array([numbers.read(column)[0][:2000] for column in columns])

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cv_engine._core.checks import Floats, quote, quote_some
+from cv_engine._core.checks import Floats
+from cv_engine._core.errors import InputError
+from cv_engine._core.wording import counted, quote, quote_some
 from cv_engine.reading.cells.vocabulary import SAYS_LOG, SAYS_PERCENT
-from cv_engine.reading.files.grid import counted
 from cv_engine.reading.meaning.series import Series
 from cv_engine.reading.meaning.shapes import (
     Profile,
@@ -50,7 +51,7 @@ def to_returns(
 
     if kind == "prices":
         if negative:
-            raise ValueError(f"{negative}, and a negative price has no return. Correct it, or choose another kind.")
+            raise InputError(f"{negative}, and a negative price has no return. Correct it, or choose another kind.")
         what, percent, returns = "prices", False, _from_prices(series, notes)
     elif kind == "returns" and list(groups) == [Shape.GROWTH] and not percent:
         what, percent, returns = "returns written as 1 + r", False, values - 1
@@ -133,7 +134,7 @@ def _to_fractions(
 
 def _from_cumulative(series: Series) -> Floats:
     if (ruined := series.values <= -1).any():
-        raise ValueError(
+        raise InputError(
             f"As a fraction, {series.cite(*np.argwhere(ruined)[0])}: all is lost, and no return can follow. "
             "Check the unit, or give the account's value."
         )
@@ -166,11 +167,11 @@ def _start_alike(levels: Floats) -> bool:
 def _frame(returns: Floats, series: Series, kind: str, notes: list[str]) -> pd.DataFrame:
     """The returns without the series and the dates that have none."""
     if (infinite := np.isinf(returns)).any():
-        raise ValueError(f"{series.cite(*np.argwhere(infinite)[0])}, which gives an infinite return. Correct it.")
+        raise InputError(f"{series.cite(*np.argwhere(infinite)[0])}, which gives an infinite return. Correct it.")
     known = ~np.isnan(returns)
     has_series, has_date = np.asarray(known.any(axis=1)), np.asarray(known.any(axis=0))
     if not has_series.any():
-        raise ValueError(f"{quote(series.names[0])} has too few values to give a return. Give one for each period.")
+        raise InputError(f"{quote(series.names[0])} has too few values to give a return. Give one for each period.")
     names, index = pd.Index(series.names, dtype=str), series.index
     if not has_series.all():
         notes.append(f"Left out for having too few values: {quote_some(list(names[~has_series]))}.")

@@ -6,12 +6,14 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from cv_engine._core.checks import Bools, Floats, Ints, quote, when
+from cv_engine._core.checks import Bools, Floats, Ints
+from cv_engine._core.errors import InputError
+from cv_engine._core.wording import counted, quote, time_text
 from cv_engine.reading.ambiguity import Ambiguity
 from cv_engine.reading.cells.dates import Dates, Times
 from cv_engine.reading.cells.spelling import Content
-from cv_engine.reading.cells.vocabulary import BAR_ROLES, Role
-from cv_engine.reading.files.grid import Column, Grid, counted, distinct
+from cv_engine.reading.cells.vocabulary import BAR_ROLES, Field
+from cv_engine.reading.files.grid import Column, Grid, distinct
 from cv_engine.reading.files.limits import check_shape
 
 _MAX_KEYS = 8
@@ -36,11 +38,11 @@ def find_panel(grid: Grid, dates: Dates | None) -> Panel | None:
     repeats = len(periods) - int(periods.max()) - 1
     others = [column for column in grid.columns if column not in dates.columns]
     labels = [column for column in others[: 4 * _MAX_KEYS] if _is_label(column)][:_MAX_KEYS]
-    labels.sort(key=lambda column: (column.role is not Role.TICKER, column.content is not Content.TEXT))
+    labels.sort(key=lambda column: (column.role is not Field.TICKER, column.content is not Content.TEXT))
     if not any(column.content is Content.NUMBER and column not in labels for column in others):
-        labels = [column for column in labels if column.content is Content.TEXT or column.role is Role.TICKER]
+        labels = [column for column in labels if column.content is Content.TEXT or column.role is Field.TICKER]
     if repeats < len(periods) / 10:
-        labels = [column for column in labels if column.role is Role.TICKER]
+        labels = [column for column in labels if column.role is Field.TICKER]
     trials = [[column] for column in labels] + [labels[:count] for count in range(2, len(labels) + 1)]
     for columns in trials:
         panel = _panel(columns, dated)
@@ -89,20 +91,20 @@ def arrange(
 
 def _refuse_undated_panel(grid: Grid) -> None:
     for column in grid.columns[: 4 * _MAX_KEYS]:
-        if column.role is Role.TICKER and _is_label(column):
+        if column.role is Field.TICKER and _is_label(column):
             names = set(distinct(column.text)[1]) - {""}
             if 1 < len(names) <= len(grid.lines) / 2:
-                raise ValueError(
+                raise InputError(
                     f"Column {quote(column.name)} names {len(names):,} series, and there are no dates to line them "
                     "up by. Add a date column, or give each series a column of its own."
                 )
 
 
 def _is_label(column: Column) -> bool:
-    if column.content is Content.TEXT or (column.role is Role.TICKER and column.content is not Content.EMPTY):
+    if column.content is Content.TEXT or (column.role is Field.TICKER and column.content is not Content.EMPTY):
         values = column.plain
         return values is None or bool((np.nan_to_num(values) % 1 == 0).all())
-    if column.plain is None or column.content is Content.EMPTY or column.role in (*BAR_ROLES, Role.ASIDE):
+    if column.plain is None or column.content is Content.EMPTY or column.role in (*BAR_ROLES, Field.ASIDE):
         return False
     return bool((np.nan_to_num(column.plain) % 1 == 0).all())
 
@@ -126,9 +128,9 @@ def _dated_rows(grid: Grid, dates: Dates, values: Floats, notes: list[str]) -> I
     filled = undated[~np.isnan(values[:, undated]).all(axis=0)]
     for row in filled.tolist():
         if dates.columns[0].text[row].as_py():
-            raise ValueError(f"{grid.cite(dates.columns[0], row)}, which is not a date like the others. Correct it.")
+            raise InputError(f"{grid.cite(dates.columns[0], row)}, which is not a date like the others. Correct it.")
         if row < rows[-1] or len(filled) > 3:
-            raise ValueError(
+            raise InputError(
                 f"Column {quote(dates.columns[0].name)} has no date in {grid.place(row)}. Date the row or delete it."
             )
     if len(filled):
@@ -142,7 +144,7 @@ def _refuse_stray_date(grid: Grid, dates: Dates, rows: Ints, periods: Ints, time
     for end, period in (0, 0), (-1, len(times) - 1):
         place = int(np.argmax(periods == period))
         if 0 < place < len(rows) - 1 and len(gaps) > 10 and gaps[end] > max(100, 10 * gaps[1:-1].max()):
-            raise ValueError(f"{grid.cite(dates.columns[0], rows[place])}, far from all the other dates. Correct it.")
+            raise InputError(f"{grid.cite(dates.columns[0], rows[place])}, far from all the other dates. Correct it.")
 
 
 def _check_repeats(
@@ -167,7 +169,7 @@ def _check_repeats(
         whose = f" for {quote(panel.names[panel.series[first]])}" if panel else ""
         remedy = "name each row's series in a ticker column" if repeated.mean() > 0.4 else "correct the file"
         raise Ambiguity(
-            f"{when(pd.Timestamp(dates.times[first]))} has different values{whose} in {grid.place(first)} and "
+            f"{time_text(pd.Timestamp(dates.times[first]))} has different values{whose} in {grid.place(first)} and "
             f"{grid.place(second)} ({counted(int(conflicts.sum()), 'such conflict')} in all). "
             f"Choose which row to keep, or {remedy}.",
             "duplicates",

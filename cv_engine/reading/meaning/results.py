@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 
 from cv_engine._core.checks import Floats
+from cv_engine._core.errors import InputError
+from cv_engine._core.wording import counted
 from cv_engine.backtesting.assembly import assemble_paths
 from cv_engine.backtesting.paths import Paths
 from cv_engine.reading.cells.dates import Dates, read_dates
 from cv_engine.reading.cells.numbers import NumberReader
 from cv_engine.reading.cells.spelling import Content, tidy
-from cv_engine.reading.cells.vocabulary import SAYS_PERCENT, SAYS_RETURNS, Role
-from cv_engine.reading.files.grid import Column, Grid, counted, distinct, matches
+from cv_engine.reading.cells.vocabulary import SAYS_PERCENT, SAYS_RETURNS, Field
+from cv_engine.reading.files.grid import Column, Grid, distinct, matches
 from cv_engine.reading.meaning.shapes import infer_percent, profile
 
 
@@ -25,14 +27,14 @@ def result_columns(grid: Grid) -> dict[str, Column] | None:
         name: named[name] for name in ("split", "date", "return", "path", "role") if name in named
     }
     for column in grid.columns:
-        if column.role in (Role.DATE, Role.TIME):
+        if column.role in (Field.DATE, Field.TIME):
             found.setdefault("date", column)
         elif SAYS_RETURNS.search(column.name):
             found.setdefault("return", column)
     if "return" not in found and "role" in found:
-        raise ValueError("This table of splits has no results. Add a column called return, filled in on the test rows.")
+        raise InputError("This table of splits has no results. Add a column called return, filled in on the test rows.")
     # Prices may come with a column of stock splits, but then no date is repeated.
-    is_results = found.keys() >= {"date", "return"} and not any(c.role is Role.CLOSE for c in grid.columns)
+    is_results = found.keys() >= {"date", "return"} and not any(c.role is Field.CLOSE for c in grid.columns)
     return found if is_results else None
 
 
@@ -82,7 +84,7 @@ def _tested_rows(
         rows = numbers.read(columns["date"])[0]
         labels, wrong = pd.Index(rows.astype(np.int64)), keep & (rows != rows.astype(np.int64))
     if wrong.any():
-        raise ValueError(f"{grid.cite(columns['date'], int(wrong.argmax()))}, which is not a date. Correct it.")
+        raise InputError(f"{grid.cite(columns['date'], int(wrong.argmax()))}, which is not a date. Correct it.")
     notes.extend(dates.notes if dates else ())
     return pd.DataFrame(table | {"return": returns}).assign(date=labels)[keep], has_sign
 

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cv_engine._core.checks import Floats, quote, quote_some, when
+from cv_engine._core.checks import Floats
+from cv_engine._core.errors import InputError
+from cv_engine._core.wording import counted, quote, quote_some, time_text
 from cv_engine.reading.cells.dates import find_dates
 from cv_engine.reading.cells.numbers import NumberReader
 from cv_engine.reading.cells.spelling import Content
-from cv_engine.reading.files.grid import Column, counted, matches
+from cv_engine.reading.files.grid import Column, matches
 from cv_engine.reading.meaning.columns import Choice, choose_columns, numeric_columns
 from cv_engine.reading.meaning.panels import arrange, find_panel
 
@@ -38,7 +40,7 @@ class Series:
 
     def cite(self, place: int, row: int) -> str:
         is_dated = isinstance(self.index, pd.DatetimeIndex)
-        where = f"on {when(self.index[row])}" if is_dated else f"in row {row + 1:,} of the data"
+        where = f"on {time_text(self.index[row])}" if is_dated else f"in row {row + 1:,} of the data"
         return f"{quote(self.names[place])} is {self.values[place, row]:g} {where}"
 
 
@@ -48,15 +50,15 @@ def read_series(
     grid = numbers.grid
     dates = find_dates(grid, order)
     if dates and np.isnat(dates.times).all():
-        raise ValueError(f"{grid.cite(dates.columns[0], 0)}, which is not a date. Check the order of day and month.")
+        raise InputError(f"{grid.cite(dates.columns[0], 0)}, which is not a date. Check the order of day and month.")
     panel = find_panel(grid, dates)
     labels = (*(dates.columns if dates else ()), *(panel.columns if panel else ()))
     available = numeric_columns(grid, labels)
     if not available:
         for column in grid.columns:
             if column.content is Content.TEXT and (digits := matches(column.text, r"\d")).mean() > 0.5:
-                raise ValueError(numbers.complaint(column, int(digits.argmax())))
-        raise ValueError("No column of numbers was found. The file needs a column of prices or returns.")
+                raise InputError(numbers.complaint(column, int(digits.argmax())))
+        raise InputError("No column of numbers was found. The file needs a column of prices or returns.")
     choice = choose_columns(available, wanted, numbers, panel is not None, notes)
     text = [column.name for column in grid.columns if column.content is Content.TEXT and column not in labels]
     if text and wanted is None and not choice.closes:

@@ -6,7 +6,8 @@ from enum import Enum
 
 import numpy as np
 
-from cv_engine._core.checks import Floats, quote, quote_some
+from cv_engine._core.checks import Floats
+from cv_engine._core.wording import quote, quote_some
 from cv_engine.reading.ambiguity import Ambiguity
 from cv_engine.reading.cells.vocabulary import SAYS_CUMULATIVE, SAYS_RETURNS
 
