@@ -3,6 +3,7 @@
 import streamlit as st
 
 from cv_engine._core.folders import ASSETS
+from pages.server import wiring
 
 PAGES = {
     "start": "Start",
@@ -23,7 +24,7 @@ def route() -> None:
 
 
 # Given a script and not a callable, Streamlit would serve a cold deep link from `pages/` without this router.
-app = st.App(route)
+app = st.App(route, middleware=wiring.MIDDLEWARE, lifespan=wiring.lifespan)
 
 if __name__ == "__main__":
     route()

@@ -4,6 +4,7 @@ import importlib
 import sys
 from collections.abc import Sequence
 
+from cv_engine._core.errors import InputError
 from cv_engine._core.folders import DASHBOARD
 
 
@@ -16,7 +17,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         else:
             sys.path.insert(0, str(DASHBOARD))
             importlib.import_module("pages.server.command").main(words)
-    except ValueError as error:
+    except InputError as error:
         sys.exit(f"cv-engine: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -2,7 +2,7 @@
 
 import argparse
 import errno
-import gc
+import signal
 import socket
 import sys
 import threading
@@ -11,17 +11,17 @@ import webbrowser
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import SplitResult, urlsplit
 
 import cv_engine as cv
 from cv_engine._core.errors import InputError
 from cv_engine._core.folders import DASHBOARD
 from cv_engine.study.datasets import Upload
-from cv_engine.study.path_views import PathView
-from cv_engine.study.rungs import first_and_last
-from cv_engine.study.study import Study
 
 LOOPBACK, FIRST_PORT = "127.0.0.1", 8501
 _EVERY_ADDRESS = {"0.0.0.0": LOOPBACK, "::": "::1"}
+_THIS_MACHINE_ONLY = (LOOPBACK, "::1", "localhost")
+_USUAL_PORTS = {"http": 80, "https": 443}
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -38,6 +38,12 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--port", type=int, metavar="N", help=f"default: the first free one from {FIRST_PORT}")
     parser.add_argument(
         "--host", default=LOOPBACK, metavar="ADDRESS", help="0.0.0.0 serves a room (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--public-url",
+        type=_web_address,
+        metavar="URL",
+        help="the address that people type, if it is a proxy's or has a name: https://tools.example.edu/cv",
     )
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
     return parser
@@ -57,16 +63,37 @@ def _serve(given: argparse.Namespace) -> None:
             raise state.served.reason
         page = "data" if state.served.reason else "paths"
 
-    own = _EVERY_ADDRESS.get(given.host, given.host)
-    # With a browser address, Streamlit does not ask an outside service for this machine's public one.
-    options = [f"--server.address={given.host}", f"--server.port={port}", f"--browser.serverAddress={own}"]
-    if given.host not in (LOOPBACK, "localhost"):
-        options.append("--server.allowedHosts=*")
-        shown = " and " + given.file.name if given.file else ""
-        print(f"Anyone who can reach port {port} of this machine can use the dashboard{shown}.", file=sys.stderr)
-    url = None if given.no_browser else f"http://{f'[{own}]' if ':' in own else own}:{port}/{page}"
-    threading.Thread(target=_once_listening, args=(own, port, url), daemon=True).start()
-    cli.main(["run", str(DASHBOARD / "app.py"), *options], prog_name="streamlit")
+    own_address = _EVERY_ADDRESS.get(given.host, given.host)
+    own_origin = f"http://[{own_address}]:{port}" if ":" in own_address else f"http://{own_address}:{port}"
+    public = given.public_url or urlsplit(own_origin)
+    options = {
+        "server.address": given.host,
+        "server.port": port,
+        "server.baseUrlPath": public.path,
+        "server.corsAllowedOrigins": f"{public.scheme}://{public.netloc}",
+        "logger.hideWelcomeMessage": True,
+    }
+    print(f"The dashboard is at {public.geturl()}/ until you press Ctrl-C.", flush=True)
+    if given.host not in _THIS_MACHINE_ONLY or given.public_url:
+        shown = " and see " + given.file.name if given.file else ""
+        print(f"There is no login: anyone who can reach it can use it{shown}.", file=sys.stderr)
+    if not given.no_browser:
+        url = f"{own_origin}{public.path}/{page}"
+        threading.Thread(target=_open_browser, args=(own_address, port, url), daemon=True).start()
+
+    # The server shuts down in good order and then repeats the signal, which Streamlit would report as "Aborted!".
+    signal.signal(signal.SIGINT, lambda number, frame: sys.exit(0))
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    cli.main(["run", str(DASHBOARD / "app.py"), *flags], prog_name="streamlit")
+
+
+def _web_address(text: str) -> SplitResult:
+    """Spelled as a browser spells an origin: in lower case, and without the scheme's usual port."""
+    url = urlsplit(text)
+    if url.scheme not in _USUAL_PORTS or not url.hostname or url.username or url.query or url.fragment:
+        raise argparse.ArgumentTypeError(f"must look like https://tools.example.edu/cv, not {text!r}")
+    host = url.netloc.lower().removesuffix(f":{_USUAL_PORTS[url.scheme]}")
+    return url._replace(netloc=host, path=url.path.rstrip("/"))
 
 
 def _free_port(host: str, wanted: int | None) -> int:
@@ -83,14 +110,10 @@ def _free_port(host: str, wanted: int | None) -> int:
     raise InputError(f"Port {port} is in use. Give --port another number, or leave it out to take a free one.")
 
 
-def _once_listening(host: str, port: int, url: str | None) -> None:
-    """Open the browser, and prepare the first page while the browser loads its scripts."""
+def _open_browser(host: str, port: int, url: str) -> None:
+    """Wait until the server listens, then open the page."""
     while True:
         with suppress(OSError), socket.create_connection((host, port), timeout=1):
             break
         time.sleep(0.05)
-    if url:
-        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-    first_and_last(0)
-    PathView.of(Study.of({}))
-    gc.freeze()  # Else each full collection walks every imported module again, and all users wait for it.
+    webbrowser.open(url)

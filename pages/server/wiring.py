@@ -1,0 +1,49 @@
+"""What `st.App` needs besides the pages. `cv-engine` and `streamlit run app.py` both get it from here."""
+
+import gc
+import sys
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import streamlit as st
+from starlette.formparsers import MultiPartParser
+from starlette.middleware import Middleware
+
+from cv_engine.study.path_views import PathView
+from cv_engine.study.rungs import first_and_last
+from cv_engine.study.study import Study
+from pages.server.cookie import BrowserCookie
+from pages.server.guard import Guard
+from pages.server.sessions import SessionCloser
+
+MIDDLEWARE = [Middleware(Guard), Middleware(BrowserCookie), Middleware(SessionCloser)]
+
+_WANTED_OPEN_FILES = 4096
+
+
+@asynccontextmanager
+async def lifespan(app: st.App) -> AsyncIterator[None]:
+    """Prepare the process before the first request."""
+    MultiPartParser.spool_max_size = sys.maxsize  # Starlette writes an upload above this size to a temporary file.
+    _allow_more_open_files()
+    threading.Thread(target=_warm_up, daemon=True).start()
+    yield
+
+
+def _allow_more_open_files() -> None:
+    """An open tab needs four, and more while it loads. macOS starts a process with 256, but lets it ask for more."""
+    if sys.platform != "win32":
+        import resource
+
+        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _WANTED_OPEN_FILES if most == resource.RLIM_INFINITY else min(_WANTED_OPEN_FILES, most)
+        if allowed != resource.RLIM_INFINITY and allowed < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
+
+
+def _warm_up() -> None:
+    """Prepare the first page while the browser loads its scripts."""
+    first_and_last(0)
+    PathView.of(Study.of({}))
+    gc.freeze()  # Else each full collection walks every imported module again, and all users wait for it.
