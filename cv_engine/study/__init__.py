@@ -1,1 +1,1 @@
-"""From settings and data to results and sentences. No Streamlit here, so the report shares it."""
+"""Data together with settings, and the results that the pages and the report share."""

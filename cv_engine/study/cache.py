@@ -1,49 +1,107 @@
-"""One cache for all results, bounded in bytes. Data enters a key only as a digest of its whole content."""
+"""Remembering results. A key is made from a function and all its arguments, so it cannot miss a setting."""
 
 import sys
 import threading
-from collections.abc import Callable, Hashable, Mapping
-from typing import Any, ParamSpec, TypeVar
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import fields, is_dataclass
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 import cachetools
 import numpy as np
 import pandas as pd
 
-from cv_engine.study.turns import Turns
+from cv_engine.splitting.splitters import Splitter
 
-P = ParamSpec("P")
-R = TypeVar("R")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
-MAX_BYTES = 300 << 20
-_MINUTES = 30
+_SECONDS_KEPT = 30 * 60
+_FRAME_OVERHEAD = 2000
+"""About what pandas needs for a table, in bytes, besides its values."""
 
 
-def _size(value: object) -> int:
-    if isinstance(value, np.ndarray):
-        return value.nbytes
-    if isinstance(value, pd.DataFrame | pd.Series):
-        return 8 * value.size + int(value.index.nbytes) + 2000
-    if isinstance(value, pd.Index):
+class Cache:
+    """Holds up to `max_bytes` of results for half an hour. Callers must not change a result that they get."""
+
+    def __init__(self, max_bytes: int = 300 << 20) -> None:
+        self._results: cachetools.TTLCache[Hashable, Any] = cachetools.TTLCache(
+            max_bytes, _SECONDS_KEPT, getsizeof=size_of
+        )
+        self._changed = threading.Condition()
+        self._get = cachetools.cached(self._results, lambda key, compute: key, condition=self._changed)(
+            lambda key, compute: compute()
+        )
+
+    def get(self, call: tuple[Any, ...], compute: Callable[[], Result]) -> Result:
+        """The result of `call`, a function and its arguments, which `compute` gives if it is not known yet.
+
+        Threads that want the same result wait for one computation.
+        """
+        result: Result = self._get(_key(call), compute)
+        return result
+
+    def call(self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        """`function(*args, **kwargs)`, computed once."""
+        return self.get((function, *args, *sorted(kwargs.items())), lambda: function(*args, **kwargs))
+
+    def forget(self, identity: str) -> None:
+        """Drop every result that was computed from the table with this `Dataset.identity`."""
+        with self._changed:
+            for key in [key for key in self._results if identity in _leaves(key)]:
+                self._results.pop(key, None)
+
+
+class _HasCache(Protocol):
+    @property
+    def cache(self) -> Cache: ...
+
+
+Owner = TypeVar("Owner", bound=_HasCache)
+
+
+def cached(
+    function: Callable[Concatenate[Owner, Arguments], Result],
+) -> Callable[Concatenate[Owner, Arguments], Result]:
+    """Keep a function's results in the cache of its first argument."""
+
+    @wraps(function)
+    def remembering(owner: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        return owner.cache.call(function, owner, *args, **kwargs)
+
+    return remembering
+
+
+def size_of(value: object) -> int:
+    """Roughly the bytes that a result keeps alive."""
+    if isinstance(value, np.ndarray | pd.Index):
         return int(value.nbytes)
+    if isinstance(value, pd.DataFrame | pd.Series):
+        return 8 * value.size + int(value.index.nbytes) + _FRAME_OVERHEAD
     if isinstance(value, Mapping):
         value = list(value.values())
     if isinstance(value, list | tuple):
-        return sys.getsizeof(value) + sum(map(_size, value))
-    return sys.getsizeof(value) + (_size(vars(value)) if hasattr(value, "__dict__") else 0)
+        return sys.getsizeof(value) + sum(map(size_of, value))
+    if is_dataclass(value):
+        return sys.getsizeof(value) + size_of(vars(value))
+    return sys.getsizeof(value)
 
 
-_results: cachetools.TTLCache[Hashable, Any] = cachetools.TTLCache(MAX_BYTES, 60 * _MINUTES, getsizeof=_size)
-_pending = threading.Condition()
-_turns = Turns()
+def _key(value: Any) -> Hashable:
+    """A dataclass counts as the fields that it compares, so a key holds a table's digest and never the table."""
+    if isinstance(value, tuple):
+        return tuple(map(_key, value))
+    if isinstance(value, Splitter):
+        return repr(value)
+    if is_dataclass(value):
+        return type(value), *(_key(getattr(value, field.name)) for field in fields(value) if field.compare)
+    plain: Hashable = value
+    return plain
 
 
-def cached(function: Callable[P, R]) -> Callable[P, R]:
-    """Callers that want the same result wait for one computation.
-
-    An argument with a `key` counts as that key, and `progress=` does not count. Results must not be changed.
-    """
-
-    def key(*args: Any, progress: object = None, **options: Any) -> Hashable:
-        return function, *(getattr(argument, "key", argument) for argument in args), *sorted(options.items())
-
-    return cachetools.cached(_results, key, condition=_pending)(_turns.take()(function))
+def _leaves(key: Hashable) -> Iterator[Hashable]:
+    if isinstance(key, tuple):
+        for part in key:
+            yield from _leaves(part)
+    else:
+        yield key

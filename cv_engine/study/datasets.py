@@ -1,141 +1,146 @@
 """The data under study: the ECB's rates, a simulation or the user's file, less any holdout."""
 
-import hashlib
-import io
 from dataclasses import dataclass, field, replace
-from functools import cache
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-import cv_engine as cv
 from cv_engine._core.folders import ASSETS
-from cv_engine._core.periods import UNDATED_PERIODS_PER_YEAR
+from cv_engine._core.periods import UNDATED_PERIODS_PER_YEAR, infer_periods_per_year
+from cv_engine.examples.simulations import simulate_break, simulate_strategies
 from cv_engine.holdout import cut_holdout
-from cv_engine.reading.files.sources import read_bytes
-from cv_engine.reading.windows import Window
-from cv_engine.study.cache import cached
+from cv_engine.reading import Table, read_table
+from cv_engine.reading.windows import Window, common_window
+from cv_engine.study.cache import Cache, cached
 from cv_engine.study.settings import SOURCES, Settings
 
+ECB_FILE = ASSETS / "ecb_euro_rates.csv"
 _ECB_CREDIT = (
     "Source: European Central Bank, euro reference rates. 12 currencies kept, sorted oldest first, values unchanged. "
     "The rates are not tradable quotes and include no interest."
 )
+_PASSING_SHARPE = 2
+_FINER = 1.2
+"""A calendar with this many times the periods a year of another is finer, and does not merely differ in holidays."""
 
 
-@dataclass(frozen=True, eq=False)
-class Upload:
-    """A file and how to read it."""
-
-    name: str
-    content: bytes = field(repr=False)
-    options: dict[str, Any] = field(default_factory=dict)
-
-    @classmethod
-    def from_path(cls, path: Path, options: dict[str, Any] | None = None) -> "Upload":
-        return cls(path.name, read_bytes(path), options or {})
-
-    def read(self) -> "Dataset":
-        table = cv.read_table(io.BytesIO(self.content), **self.options)
-        digest = hashlib.sha256(self.content).hexdigest()
-        arguments = "".join(f", {name}={value!r}" for name, value in self.options.items())
-        return Dataset(
-            key=repr((digest, self.name, arguments)),
-            identity=digest,
-            name=self.name,
-            returns=table.returns,
-            kind=table.kind,
-            periods_per_year=table.periods_per_year,
-            usual_strategy="columns" if table.kind == "returns" or table.equity_curves else "ridge",
-            code=f"cv.read_table({self.name!r}{arguments})" + (".returns" if table.paths is None else ".paths"),
-            table=table,
-        )
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Dataset:
-    """`key` changes with anything that could change a result; `identity` only with the raw data.
+    """A table with its name. Datasets that compare equal share their cached results.
 
-    `about` is a credit, or a simulation's truth. `code` is Python that gives the returns.
+    Attributes
+    ----------
+    identity : a digest of the whole content. It stays the same however the content is read.
+    name : what the pages call the data.
+    code : Python that gives `table`, with every option that it was read with. For a simulation it gives the returns.
+    table : the returns and all else that is known about them.
+    cache : where results computed from this data are kept.
+    about : a credit, or a simulation's truth.
+    is_simulated : whether the returns were drawn at random.
+    holdout_percent : the share of the last dates that `returns` leaves out.
     """
 
-    key: str
     identity: str
     name: str
-    returns: pd.DataFrame
-    kind: str
-    periods_per_year: float
-    usual_strategy: str
     code: str
+    table: Table = field(compare=False, repr=False)
+    cache: Cache = field(compare=False, repr=False)
     about: str = ""
-    table: cv.Table | None = None
-    held: pd.DataFrame | None = None
+    is_simulated: bool = False
+    holdout_percent: int = 0
 
     @property
-    def paths(self) -> cv.Paths | None:
-        """Results made elsewhere, if that is what the file held."""
-        return None if self.table is None else self.table.paths
-
-    def series(self, name: str | None) -> "pd.Series[float]":
-        return _series(self, name)
+    def returns(self) -> pd.DataFrame:
+        """The returns that the pages may see."""
+        return self._seen_and_held[0]
 
     @property
+    def held(self) -> pd.DataFrame:
+        """The returns in the holdout. It is empty if there is none."""
+        return self._seen_and_held[1]
+
+    @cached
+    def series(self, name: str) -> "pd.Series[float]":
+        """One column, on the dates that it has."""
+        return self.returns[name].dropna().copy()  # A view would keep the whole table alive in the cache.
+
+    @cached
     def window(self) -> Window:
         """The columns side by side, on dates that they share."""
-        return _window(self)
+        if self.returns.columns.empty:  # A table of splits has dates, but no returns.
+            return Window(self.returns)
+        return common_window(self.returns, self.table.kind)
+
+    @cached
+    def benchmark(self) -> "pd.Series[float] | None":
+        """The file's benchmark, over the same stretches of time as the returns in `window`."""
+        if self.table.benchmark is None:
+            return None
+        return on_calendar(self.table.benchmark.dropna(), self.window().returns.index, self.table.kind)
+
+    @cached
+    def longest_series(self) -> str:
+        """The first column that is not much shorter than the longest."""
+        lengths = self.returns.count()
+        return str((lengths >= 0.9 * lengths.max()).idxmax())
+
+    @cached_property
+    def _seen_and_held(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return cut_holdout(self.table.returns, self.holdout_percent / 100)
 
 
-def dataset(settings: Settings, file: Dataset | None) -> Dataset:
-    s = settings
-    if s.data == "file" and file is not None:
+def choose_dataset(settings: Settings, file: Dataset | None, cache: Cache) -> Dataset:
+    """The data that the settings ask for. Results made elsewhere used all their dates, so they get no holdout."""
+    if settings.source == "file" and file is not None:
         data = file
-    elif s.data == "break":
-        truth = "does not change" if s.at == 100 else f"turns to −0.2 at {s.at} % of the history"
-        about = f"The truth: each return echoes the last with a coefficient of +0.2, which {truth}."
-        data = _simulated(s.data, about, s.rows, at=s.at / 100, rng=s.seed)
-    elif s.data == "noise":
-        about = f"The truth: all {s.M} strategies are pure noise."
-        data = _simulated(s.data, about, s.rows, s.M, rng=s.seed)
-    elif s.data == "lasting":
-        about = f"The truth: strategy 0 has an annual Sharpe of {s.edge:g} throughout, and the others are noise."
-        data = _simulated(s.data, about, s.rows, s.M, sharpe=s.edge, rng=s.seed)
-    elif s.data == "passing":
-        about = (
-            "The truth: no edge lasts. Each strategy's annual Sharpe wanders about 0, "
-            f"with a standard deviation of 2 and a half-life of {s.life} periods."
-        )
-        data = _simulated(s.data, about, s.rows, s.M, drift=2, half_life=s.life, rng=s.seed)
+    elif settings.source in ("ecb", "file"):
+        table = cache.call(read_table, ECB_FILE, subject="market")
+        code = f"cv.read_table({ECB_FILE.name!r}, subject='market')"
+        data = Dataset("ecb", SOURCES["ecb"], code, table, cache, _ECB_CREDIT)
     else:
-        data = _euro_rates()
-    if s.holdout and data.paths is None:
-        seen, held = cut_holdout(data.returns, s.holdout / 100)
-        code = f"{data.code}.iloc[:{len(seen)}]"
-        data = replace(data, key=f"{data.key} {len(seen)}", returns=seen, held=held, code=code)
-    return data if s.year is None else replace(data, key=f"{data.key} at {s.year}", periods_per_year=s.year)
+        data = _simulation(settings, cache)
+    if settings.holdout_percent and data.table.paths is None:
+        return replace(data, holdout_percent=settings.holdout_percent)
+    return data
 
 
-@cache
-def _euro_rates() -> Dataset:
-    data = Upload.from_path(ASSETS / "ecb_euro_rates.csv").read()
-    return replace(data, name=SOURCES["ecb"], about=_ECB_CREDIT)
+def _simulation(settings: Settings, cache: Cache) -> Dataset:
+    options: dict[str, Any] = {"n_periods": settings.simulated_periods, "rng": settings.seed}
+    if settings.source == "break":
+        options["at"] = settings.break_percent / 100
+        change = f"From {settings.break_percent} % of the history on, it tends to reverse it."
+        truth = "each return tends to repeat the last. " + (change if options["at"] < 1 else "That never changes.")
+    elif settings.source == "lasting":
+        options |= {"n_strategies": settings.n_strategies, "sharpe": settings.true_sharpe}
+        truth = f"strategy 0 has a Sharpe of {settings.true_sharpe:g} throughout, and the others are noise."
+    elif settings.source == "passing":
+        options |= {"n_strategies": settings.n_strategies, "drift": _PASSING_SHARPE, "half_life": settings.half_life}
+        truth = f"edges come and go, with a half-life of {settings.half_life} periods. None lasts."
+    else:
+        options["n_strategies"] = settings.n_strategies
+        truth = f"all {settings.n_strategies} strategies are pure noise."
+    is_market = settings.source == "break"
+    arguments = ", ".join(f"{name}={value}" for name, value in options.items())
+    code = f"cv.simulate_break({arguments}).to_frame()" if is_market else f"cv.simulate_strategies({arguments})"
+    table = cache.call(_simulated_table, is_market, **options)
+    return Dataset(code, SOURCES[settings.source], code, table, cache, f"The truth: {truth}", is_simulated=True)
 
 
-@cached
-def _simulated(source: str, about: str, *sizes: int, **options: Any) -> Dataset:
-    one_series = source == "break"
-    simulate = cv.simulate_break if one_series else cv.simulate_strategies
-    arguments = ", ".join([*map(str, sizes), *(f"{name}={value}" for name, value in options.items())])
-    code = f"cv.{simulate.__name__}({arguments})" + ".to_frame()" * one_series
-    returns, usual = pd.DataFrame(simulate(*sizes, **options)), "ridge" if one_series else "columns"
-    return Dataset(code, code, SOURCES[source], returns, "returns", UNDATED_PERIODS_PER_YEAR, usual, code, about)
+def _simulated_table(is_market: bool, **options: Any) -> Table:
+    returns = simulate_break(**options).to_frame() if is_market else simulate_strategies(**options)
+    return Table(returns, "returns", UNDATED_PERIODS_PER_YEAR, subject="market" if is_market else "strategy")
 
 
-@cached
-def _series(data: Dataset, name: str | None) -> "pd.Series[float]":
-    return data.returns[name].dropna().copy()  # A view would keep the whole table alive in the cache.
+def on_calendar(benchmark: "pd.Series[float]", dates: pd.Index, kind: str) -> "pd.Series[float]":
+    """The benchmark's return from each of `dates` to the next, where a strategy's return covers that whole stretch.
 
-
-@cached
-def _window(data: Dataset) -> Window:
-    return cv.common_window(data.returns, data.kind)
+    It does if the strategy was given as prices (`kind`), or is reported less often than the benchmark.
+    """
+    is_finer = infer_periods_per_year(benchmark.index) > _FINER * infer_periods_per_year(dates)
+    within = benchmark.loc[dates[0] : dates[-1]]
+    if within.index.equals(dates) or not (is_finer or kind == "prices"):
+        return within
+    compounded = (1 + within).groupby(dates[dates.searchsorted(within.index)]).prod() - 1
+    # Where the first stretch began is not known, so a finer benchmark has no return for it.
+    return compounded.drop(dates[0], errors="ignore") if is_finer else compounded

@@ -1,154 +1,153 @@
 """A study's backtest paths, within a budget that keeps a shared server quick."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-import cv_engine as cv
 from cv_engine._core.errors import InputError
-from cv_engine.backtesting.execution import Progress
-from cv_engine.examples.models import Model
+from cv_engine.backtesting import Paths, backtest, select_best
+from cv_engine.examples.models import Model, NearestNeighbors, Ridge
+from cv_engine.examples.strategies import features_and_labels, moving_average_rules
 from cv_engine.holdout import trade_holdout
-from cv_engine.splitting.splitters import Splitter
+from cv_engine.splitting.splitters import CombinatorialPurgedCV, Splitter
 from cv_engine.study.cache import cached
 from cv_engine.study.datasets import Dataset
-from cv_engine.study.ranking import deflation
+from cv_engine.study.settings import EXAMPLES
 from cv_engine.study.study import Study
+from cv_engine.study.variants import Variants, rules
 
-MODELS: dict[str, Model] = {"ridge": cv.Ridge(), "neighbors": cv.NearestNeighbors()}
+MODELS: dict[str, Model] = {"ridge": Ridge(), "neighbors": NearestNeighbors()}
 MAX_NEIGHBOR_ROWS = 100_000
-MAX_PATHS = 200
-_SAMPLE = 8
-"""A sample of paths gets half the budget, or this many paths if the whole budget allows them."""
-_PATH_CELLS = 4_000_000
+
+# The budget. A fit costs time for each row, and a path costs memory for each row.
 _FITTED_ROWS = {"ridge": 2_000_000, "neighbors": 500_000}
-_SELECTIONS, _LEAST_FITS, _MOST_FITS = 1500, 28, 1000
+_FEWEST_FITS, _MOST_FITS, _MOST_SELECTIONS = 28, 1000, 1500
+_PATH_CELLS = 4_000_000
+_FEWEST_PATHS, _MOST_PATHS = 7, 200
+_SAMPLED_PATHS = 8
+_SHORTEST_HOLDOUT = 3
 
 
 @dataclass(frozen=True, eq=False)
 class PathView:
-    """`splitter` is None for results made elsewhere, and `forward` also where walk-forward has no past to train on."""
+    """A study's paths.
 
-    paths: cv.Paths
-    splitter: cv.CombinatorialPurgedCV | None
-    forward: cv.Paths | None
+    Attributes
+    ----------
+    paths : the paths, net of costs. One curve is a single path.
+    splitter : what made them; None for one curve and for results made elsewhere.
+    """
+
+    paths: Paths
+    splitter: CombinatorialPurgedCV | None
 
     @classmethod
-    def of(cls, study: Study, progress: Progress | None = None) -> "PathView":
-        if (brought := study.data.paths) is not None:
-            return cls(replace(brought, **study.rates), None, None)
-        job = _Job(study, cpcv(study, study.settings.k), study.settings.w, study.cost_bps, study.settings.rf)
-        return _view(job, progress=progress)
+    def of(cls, study: Study) -> "PathView":
+        rates = study.rates.keywords
+        if (saved := study.data.table.paths) is not None:
+            paths = saved.with_rates(**rates)
+            return cls(paths.with_costs(study.settings.cost_bps) if study.paths_have_costs else paths, None)
+        if study.is_one_curve:
+            return cls(Paths.of_series(study.variants.returns().iloc[:, 0], **rates), None)
+        splitter = affordable_cpcv(study)
+        return cls(run_paths(study, splitter), splitter)
 
-    @cached_property
-    def beside_forward(self) -> cv.Paths | None:
-        """The paths on just the periods that walk-forward tests."""
-        return None if self.forward is None else self.paths.over(self.forward.returns.index)
+
+def walk_forward(study: Study) -> Paths | None:
+    """The same strategy trained on the past alone, unless it cannot be refitted or its first split has no past."""
+    if study.data.table.paths is not None or study.is_one_curve:
+        return None
+    try:
+        return run_paths(study, study.settings.walk_forward())
+    except InputError:
+        return None
 
 
-def cpcv(study: Study, k: int, *, budget: float = 1.0) -> cv.CombinatorialPurgedCV:
-    """All the paths if the budget allows, else a seeded sample of whole ones."""
-    s, n_rows = study.settings, max(1, len(study.periods))
-    fits = min(_FITTED_ROWS[s.strategy] // n_rows, _MOST_FITS) if s.strategy in MODELS else _SELECTIONS
-    fits = max(int(fits * budget), _LEAST_FITS)
-    most = max(7, min(MAX_PATHS, _PATH_CELLS // n_rows))
-    whole = cv.CombinatorialPurgedCV(s.N, k, horizon=s.h, lookback=s.w, embargo=s.gap)
+def affordable_cpcv(study: Study, *, share_of_budget: float = 1.0) -> CombinatorialPurgedCV:
+    """CPCV with all its paths if the budget allows, else with a seeded sample of whole ones."""
+    settings, n_rows = study.settings, max(1, len(study.periods))
+    if settings.strategy in MODELS:
+        fits = min(_FITTED_ROWS[settings.strategy] // n_rows, _MOST_FITS)
+    else:
+        fits = _MOST_SELECTIONS
+    fits = max(int(fits * share_of_budget), _FEWEST_FITS)
+    n_paths = max(_FEWEST_PATHS, min(_MOST_PATHS, _PATH_CELLS // n_rows))
+    whole = settings.cpcv()
     if whole.total_splits > fits:
-        most = min(most, max(2, min(fits // s.N, max(_SAMPLE, fits // 2 // s.N))))
-    if whole.total_paths <= most:
-        return whole
-    return cv.CombinatorialPurgedCV(s.N, k, horizon=s.h, lookback=s.w, embargo=s.gap, max_paths=most, rng=s.seed)
+        paths_paid_for = fits // settings.n_groups  # A sampled path needs a fit for each group.
+        n_paths = max(2, min(n_paths, paths_paid_for, _SAMPLED_PATHS))
+    return whole if whole.total_paths <= n_paths else settings.cpcv(n_paths)
 
 
-def run(study: Study, splitter: Splitter, progress: Progress | None = None) -> cv.Paths:
-    s = study.settings
-    if s.strategy in MODELS:  # The fits depend on neither the cost nor the rates.
-        fitted = _backtest(_Job(study, splitter, s.h, s.w), progress=progress)
-        return replace(fitted, **study.rates).with_costs(s.cost)
-    return _select(_Job(study, splitter, study.variants.key))
+def run_paths(study: Study, splitter: Splitter) -> Paths:
+    """Fit or choose the study's strategy afresh in each of the splitter's splits."""
+    settings = study.settings
+    if study.market is None or settings.strategy not in MODELS:
+        return _select(study.variants, splitter)
+    # The fits depend on neither the cost nor the rates.
+    fitted = _backtest(study.data, study.market, settings.strategy, settings.horizon, settings.lookback, splitter)
+    return fitted.with_rates(**study.rates.keywords).with_costs(settings.cost_bps)
 
 
-def sharpe_by_k(study: Study, progress: Progress | None = None) -> dict[int, cv.Paths]:
-    """The paths for each k that leaves something to train on."""
-    found, n = {}, study.settings.N
-    for k in range(1, n):
+def paths_by_test_groups(study: Study) -> dict[int, Paths]:
+    """The paths for each k that leaves something to train on. All of them together get four budgets."""
+    found, n_groups = {}, study.settings.n_groups
+    for n_test_groups in range(1, n_groups):
+        other = study.changed(n_test_groups=n_test_groups)
         try:
-            found[k] = run(study, cpcv(study, k, budget=min(1, 4 / n)))
-        except ValueError:
-            if k == 1:
+            found[n_test_groups] = run_paths(other, affordable_cpcv(other, share_of_budget=min(1, 4 / n_groups)))
+        except InputError:
+            if n_test_groups == 1:
                 raise
-        if progress:
-            progress(k, n - 1)
     return found
 
 
-def score_holdout(study: Study) -> tuple[str, cv.Paths]:
-    """What was chosen or fitted on the rows in view, and its returns on the holdout, as one path."""
-    s, data, held = study.settings, study.data, study.data.held
-    assert held is not None
-    if s.strategy in MODELS:
-        seen, later = data.series(s.series), held[s.series].dropna()
-        name = study.subject
-        returns = trade_holdout(MODELS[s.strategy], seen, later, horizon=s.h, lookback=s.w, cost_bps=s.cost)
+def score_holdout(study: Study) -> tuple[str, Paths]:
+    """The name of what was chosen or fitted on the rows in view, and its returns on the holdout, as one path."""
+    settings, data, market = study.settings, study.data, study.market
+    if market is not None and settings.strategy in MODELS:
+        name = f"{EXAMPLES[settings.strategy]} on {market}"
+        returns = trade_holdout(
+            MODELS[settings.strategy],
+            data.series(market),
+            data.held[market].dropna(),
+            horizon=settings.horizon,
+            lookback=settings.lookback,
+            cost_bps=settings.cost_bps,
+        )
     else:
-        name = str(deflation(study).best)
-        if s.strategy == "rules":
-            whole = pd.concat([data.series(s.series), held[s.series].dropna()])
-            everything = cv.moving_average_rules(whole, lookback=s.w, only=name).net(s.cost)
-            held = everything[everything.index.isin(held.index)]
-        returns = held[name].dropna()
-    if len(returns) < 3:
+        name, whole = str(study.variants.deflation(None).best), data.table.returns
+        if market is not None:
+            whole = moving_average_rules(whole[market].dropna(), lookback=settings.lookback, only=name).net(
+                settings.cost_bps
+            )
+        elif data.table.run is not None and data.table.run.has_costs:
+            whole = data.table.run.variants_at(settings.cost_bps)
+        returns = whole.loc[whole.index.isin(data.held.index), name].dropna()
+    if len(returns) < _SHORTEST_HOLDOUT:
         raise InputError("The holdout has fewer than three returns for this strategy. Set more dates aside.")
-    return name, cv.Paths(returns.to_frame(0), np.zeros((1, 1), np.intp), np.zeros(1, np.intp), **study.rates)
-
-
-class _Job:
-    """A study and a splitter, with a cache key of only what the result depends on."""
-
-    def __init__(self, study: Study, splitter: Splitter, *more: object) -> None:
-        self.study, self.splitter = study, splitter
-        self.key = study.data.key, study.settings.series, study.settings.strategy, repr(splitter), *more
+    return name, Paths.of_series(returns, **study.rates.keywords)
 
 
 @cached
-def _view(job: _Job, *, progress: Progress | None) -> PathView:
-    """Cached whole, so that it takes one turn and its statistics are worked out once."""
-    study, s = job.study, job.study.settings
-    assert isinstance(job.splitter, cv.CombinatorialPurgedCV)
-    paths = run(study, job.splitter, progress)
-    try:
-        forward = run(study, cv.WalkForward(s.N - 1, horizon=s.h))
-    except ValueError:
-        forward = None
-    view = PathView(paths, job.splitter, forward)
-    _ = paths.summary(), view.beside_forward  # Both are kept once asked for, and then count towards its size.
-    return view
+def _problem(data: Dataset, market: str, horizon: int, lookback: int) -> tuple[pd.DataFrame, "pd.Series[float]"]:
+    return features_and_labels(data.series(market), horizon=horizon, lookback=lookback)
 
 
 @cached
-def _problem(data: Dataset, series: str | None, horizon: int, lookback: int) -> tuple[pd.DataFrame, "pd.Series[float]"]:
-    return cv.features_and_labels(data.series(series), horizon=horizon, lookback=lookback)
-
-
-@cached
-def _backtest(job: _Job, *, progress: Progress | None) -> cv.Paths:
-    s = job.study.settings
-    returns = job.study.data.series(s.series)
-    if s.strategy == "neighbors" and len(returns) > MAX_NEIGHBOR_ROWS:
+def _backtest(data: Dataset, market: str, model: str, horizon: int, lookback: int, splitter: Splitter) -> Paths:
+    returns = data.series(market)
+    if model == "neighbors" and len(returns) > MAX_NEIGHBOR_ROWS:
         raise InputError(f"Nearest neighbours takes up to {MAX_NEIGHBOR_ROWS:,} rows here. Choose another strategy.")
-    features, labels = _problem(job.study.data, s.series, s.h, s.w)
-    year = job.study.data.periods_per_year
-    return cv.backtest(
-        MODELS[s.strategy], features, labels, returns, job.splitter, periods_per_year=year, progress=progress
-    )
+    features, labels = _problem(data, market, horizon, lookback)
+    return backtest(MODELS[model], features, labels, returns, splitter)
 
 
 @cached
-def _select(job: _Job) -> cv.Paths:
-    study = job.study
-    if not study.has_positions:
-        return cv.select_best(study.variants.returns, job.splitter, **study.rates)
-    rules = study.rules
-    return cv.select_best(rules.returns, job.splitter, turnover=rules.turnover, cost_bps=study.cost_bps, **study.rates)
+def _select(variants: Variants, splitter: Splitter) -> Paths:
+    if variants.market is None:
+        return select_best(variants.returns(), splitter, **variants.rates.keywords)
+    grid = rules(variants.data, variants.market, variants.lookback)
+    return select_best(
+        grid.returns, splitter, positions=grid.positions, cost_bps=variants.cost_bps, **variants.rates.keywords
+    )

@@ -1,48 +1,14 @@
-"""Every setting, declared once. Widgets, URL keys and the report's flags are all made from these fields."""
+"""Every setting, declared once. Widgets, link keys and the report's flags are all made from these fields."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from cv_engine.experiments.ladder import RUNGS
+from cv_engine.plot import MAP_QUANTITIES
 from cv_engine.splitting.purging import Embargo
-
-
-@dataclass(frozen=True)
-class Control:
-    """A number from `low` to `high`, one of `choices` (value to label), a switch, or else a name."""
-
-    label: str
-    help: str | None = None
-    low: float | None = None
-    high: float | None = None
-    step: float = 1
-    choices: Mapping[str, str] | None = None
-    switch: bool = False
-    flag: str | None = None
-
-    def parse(self, text: str) -> Any:
-        """The nearest allowed value, or None for nonsense."""
-        if self.choices is not None:
-            return text if text in self.choices else None
-        if self.switch:
-            return {"1": True, "true": True, "0": False, "false": False}.get(text.lower())
-        if self.low is None or self.high is None:
-            return text or None
-        try:
-            number = float(text)
-        except ValueError:
-            return None
-        if math.isnan(number):
-            return None
-        number = min(max(number, self.low), self.high)
-        return int(number // self.step * self.step) if isinstance(self.step, int) else float(number)
-
-
-def _setting(default: Any, label: str, help: str | None = None, **options: Any) -> Any:
-    return field(default=default, metadata={"control": Control(label, help, **options)})
-
+from cv_engine.splitting.splitters import CombinatorialPurgedCV, PurgedKFold, Splitter, WalkForward
+from cv_engine.study.controls import Control
 
 SOURCES = {
     "ecb": "ECB euro rates",
@@ -52,19 +18,20 @@ SOURCES = {
     "break": "Simulated: a structural break",
     "file": "Your file",
 }
-STRATEGIES = {
+SUBJECTS = {"strategy": "Strategies: judge them as they are", "market": "A market: try example strategies on it"}
+EXAMPLES = {
     "ridge": "Ridge forecast",
     "neighbors": "Nearest-neighbour forecast",
     "rules": "Best moving-average rule",
-    "columns": "Best of the columns",
 }
+STRATEGIES = EXAMPLES | {"columns": "The data's own strategies"}
 EMBARGO_RULES = {
-    "full": "Full: purge h, then w",
-    "periods": "Purge h, then E periods",
-    "share": "Purge h, then a share of T",
-    "max": "max(h, w) in all",
-    "lookback": "w in all",
-    "none": "Nothing after the block",
+    "full": "Drop h + w rows (no leak)",
+    "periods": "Drop h + E rows",
+    "share": "Drop h rows and a share of all",
+    "max": "Drop max(h, w) rows",
+    "lookback": "Drop w rows",
+    "none": "Drop no rows",
 }
 LESSON_RULES = {
     "none": "nothing",
@@ -79,104 +46,245 @@ SCHEMES = {
     "expanding": "Walk-forward, expanding",
     "rolling": "Walk-forward, rolling",
 }
-MAPS = {"training_share": "Training share", "lost_share": "Rows lost to the gaps", "paths": "Paths", "fits": "Fits"}
+METRICS = {"sharpe": "Sharpe", "mean": "Mean return", "sortino": "Sortino"}
+
+# Most labels look days ahead and most features read weeks back, so most of each slider's travel goes there.
+_HORIZONS = (*range(1, 22), 25, 30, 40, 50, 60, 90, 120, 180, 250)
+_LOOKBACKS = (*range(6), *range(10, 70, 5), 70, 80, 90, 100, 120, 150, 200, 250, 375, 500)
+_COSTS = (*(halves / 2 for halves in range(20)), *range(10, 21), *range(25, 55, 5))
+
+
+def _setting(default: Any, key: str, label: str, help: str | None = None, **allowed: Any) -> Any:
+    return field(default=default, metadata={"control": Control(key, label, help, **allowed)})
 
 
 @dataclass(frozen=True)
 class Settings:
-    """A field's name is its URL key. None leaves the choice to the data."""
+    """All that a user can set. None leaves the choice to the data."""
 
-    N: int = _setting(6, "Groups N", "How many stretches the history is cut into.", low=2, high=24, flag="groups")
-    k: int = _setting(2, "Test groups k", "How many groups each split tests.", low=1, high=23, flag="test-groups")
-    h: int = _setting(5, "Label horizon h", "How many periods ahead a label looks.", low=1, high=250, flag="horizon")
-    w: int = _setting(
-        60, "Feature lookback w", "How many periods back the longest feature reads.", low=0, high=500, flag="lookback"
+    # The splits.
+    n_groups: int = _setting(
+        6, "N", "Groups N", "How many stretches the history is cut into.", low=2, high=24, flag="groups"
     )
-    S: int = _setting(
-        16, "Blocks S", "How many equal blocks CSCV cuts. Some texts write k.", low=4, high=64, step=2, flag="blocks"
+    n_test_groups: int = _setting(
+        2, "k", "Test groups k", "How many groups each split tests.", low=1, high=23, flag="test-groups"
     )
-    embargo: str = _setting(
-        "full", "Embargo rule", "What is dropped after each test block.", choices=EMBARGO_RULES, flag="embargo"
+    horizon: int = _setting(
+        5,
+        "h",
+        "Label horizon h",
+        "How many periods ahead a label looks.",
+        low=1,
+        high=250,
+        stops=_HORIZONS,
+        flag="horizon",
     )
-    E: int = _setting(20, "Embargo E (periods)", low=0, high=500, flag="embargo-periods")
-    share: float = _setting(1.0, "Embargo (% of T)", low=0.5, high=25.0, step=0.5, flag="embargo-share")
+    lookback: int = _setting(
+        60,
+        "w",
+        "Feature lookback w",
+        "How many periods back the longest feature reads.",
+        low=0,
+        high=500,
+        stops=_LOOKBACKS,
+        flag="lookback",
+    )
+    embargo_rule: str = _setting(
+        "full",
+        "embargo",
+        "Embargo rule",
+        "What is dropped after each test block.",
+        choices=EMBARGO_RULES,
+        flag="embargo",
+    )
+    embargo_periods: int = _setting(20, "E", "Embargo E (periods)", low=0, high=500, flag="embargo-periods")
+    embargo_percent: float = _setting(
+        1.0, "share", "Embargo (% of all rows)", low=0.5, high=25.0, step=0.5, flag="embargo-share"
+    )
+    scheme: str = _setting("cpcv", "scheme", "Splitter", choices=SCHEMES)
+    window_groups: int = _setting(2, "window", "Rolling window (groups)", low=1, high=23)
+    n_periods: int | None = _setting(
+        None, "T", "Periods T", "Set this to draw splits without any data.", low=24, high=10**6
+    )
 
-    data: str = _setting("ecb", "Data", choices=SOURCES)
-    series: str | None = _setting(None, "Series", "The series that strategies are built on.", flag="series")
+    # The data, and whose strategy it is.
+    source: str = _setting("ecb", "data", "Data", choices=SOURCES)
+    file: str | None = _setting(None, "file", "File")
+    subject: str | None = _setting(None, "subject", "The series are", choices=SUBJECTS)
     strategy: str = _setting(
-        "ridge", "Strategy", "What is fitted or chosen afresh in each split.", choices=STRATEGIES, flag="strategy"
+        "ridge",
+        "strategy",
+        "Example strategy",
+        "It is fitted or chosen afresh in each split.",
+        choices=STRATEGIES,
+        flag="strategy",
     )
-    year: float | None = _setting(None, "Periods a year", low=0.1, high=4e7, step=1.0, flag="periods-per-year")
-    holdout: int = _setting(0, "Holdout (% of dates)", low=0, high=50, flag="holdout")
-    seed: int = _setting(0, "Seed", "Fixes every simulation and sample.", low=0, high=999_999, flag="seed")
-    rows: int = _setting(1920, "Periods", low=240, high=7200, step=60)
-    M: int = _setting(20, "Strategies M", "Some texts write N.", low=2, high=200)
-    edge: float = _setting(1.5, "True Sharpe of strategy 0", low=0.0, high=3.0, step=0.25)
-    life: int = _setting(60, "Half-life of the edge (periods)", low=10, high=250, step=5)
-    at: int = _setting(25, "Break at (% of the history)", "At 100 there is no break.", low=10, high=100, step=5)
+    series: str | None = _setting(None, "series", "Market", "The series that the examples trade.", flag="series")
+    periods_per_year: float | None = _setting(
+        None, "year", "Periods a year", low=0.1, high=4e7, step=1.0, flag="periods-per-year"
+    )
+    holdout_percent: int = _setting(0, "holdout", "Holdout (% of dates)", low=0, high=50, flag="holdout")
 
-    cost: float = _setting(
-        0.0, "Cost (basis points)", "Paid on each unit traded.", low=0.0, high=50.0, step=0.5, flag="cost-bps"
+    # The simulations.
+    seed: int = _setting(0, "seed", "Seed", "Fixes every simulation and sample.", low=0, high=999_999, flag="seed")
+    simulated_periods: int = _setting(1920, "rows", "Periods", low=240, high=7200, step=60)
+    n_strategies: int = _setting(20, "M", "Strategies M", "Some texts write N.", low=2, high=200)
+    true_sharpe: float = _setting(1.5, "edge", "Sharpe of the lasting edge", low=0.0, high=3.0, step=0.25)
+    half_life: int = _setting(
+        60,
+        "life",
+        "Half-life of a passing edge",
+        "After this many periods, half of the edge is gone.",
+        low=10,
+        high=250,
+        step=5,
     )
-    rf: float = _setting(
-        0.0, "Risk-free rate (% a year)", "Taken off every Sharpe.", low=-2.0, high=20.0, step=0.25, flag="risk-free"
-    )
-    threshold: float = _setting(0.0, "Sharpe threshold", low=-1.0, high=3.0, step=0.1, flag="threshold")
-    capacity: int = _setting(
-        0, "Capacity haircut (%)", "The edge lost to trading at your real size.", low=0, high=100, flag="capacity"
-    )
-    regime: int = _setting(
-        0, "Regime haircut (%)", "The edge lost because markets change.", low=0, high=100, flag="regime"
-    )
-    metric: str = _setting(
-        "sharpe", "Rank by", choices={"sharpe": "Sharpe", "mean": "Mean return", "sortino": "Sortino"}, flag="metric"
-    )
-    trials: int | None = _setting(
-        None, "Variants tried in all", "Count those you threw away too.", low=1, high=10**9, flag="trials"
+    break_percent: int = _setting(
+        25, "at", "Break at (% of the history)", "At 100 there is no break.", low=10, high=100, step=5
     )
 
-    scheme: str = _setting("cpcv", "Splitter", choices=SCHEMES)
-    T: int | None = _setting(None, "Periods T", "Set this to draw splits without any data.", low=24, high=10**6)
-    window: int = _setting(2, "Rolling window (groups)", low=1, high=23)
-    split: int | None = _setting(None, "Split", low=0, high=10**7)
-    path: int | None = _setting(None, "Light up path", low=0, high=10**7)
-    sheet: int = _setting(1, "Page of splits", low=1, high=10**6)
-    step: int = _setting(0, "CSCV split", low=0, high=10**7)
-    map: str = _setting("training_share", "Map shows", choices=MAPS)
+    # The scoring.
+    cost_bps: float = _setting(
+        0.0,
+        "cost",
+        "Cost (basis points)",
+        "Paid on each unit traded. One basis point is 0.01 %.",
+        low=0.0,
+        high=50.0,
+        step=0.5,
+        stops=_COSTS,
+        flag="cost-bps",
+    )
+    risk_free_percent: float = _setting(
+        0.0,
+        "rf",
+        "Risk-free rate (% a year)",
+        "Every Sharpe counts only the return above this.",
+        low=-2.0,
+        high=20.0,
+        step=0.25,
+        flag="risk-free",
+    )
+    threshold: float = _setting(0.0, "threshold", "Sharpe threshold", low=-1.0, high=3.0, step=0.1, flag="threshold")
+    capacity_haircut: int = _setting(
+        0,
+        "capacity",
+        "Capacity haircut (%)",
+        "The edge lost to trading at your real size.",
+        low=0,
+        high=100,
+        flag="capacity",
+    )
+    regime_haircut: int = _setting(
+        0, "regime", "Regime haircut (%)", "The edge lost because markets change.", low=0, high=100, flag="regime"
+    )
+    n_blocks: int = _setting(
+        16,
+        "S",
+        "Blocks S",
+        "How many equal blocks the history is cut into for PBO. Some texts write k.",
+        low=4,
+        high=64,
+        step=2,
+        flag="blocks",
+    )
+    metric: str = _setting("sharpe", "metric", "Rank by", choices=METRICS, flag="metric")
+    n_trials: int | None = _setting(
+        None, "trials", "Variants tried in all", "Count those you threw away too.", low=1, high=10**9, flag="trials"
+    )
 
-    lesson: int = _setting(1, "Lesson", low=1, high=5)
-    reveal: bool = _setting(False, "Reveal", switch=True)
-    plant: bool = _setting(False, "Plant a real edge", "Adds a slow trend that the past does predict.", switch=True)
-    rung: str = _setting("0", "Look closer at", choices={str(n): name for n, name in enumerate(RUNGS)})
-    rule: str = _setting("purge", "After the test block, drop", choices=LESSON_RULES)
-    hidden: int = _setting(
-        0, "Undeclared extra lookback", "The feature really reads this much further back than w.", low=0, high=4
+    # What a page shows of its results.
+    split: int | None = _setting(None, "split", "Close-up of split", low=0, high=10**7)
+    path: int | None = _setting(None, "path", "Light up path", low=0, high=10**7)
+    page_of_splits: int = _setting(1, "sheet", "Page of splits", low=1, high=10**6)
+    cscv_split: int = _setting(0, "step", "CSCV split", low=0, high=10**7)
+    assembly_step: int | None = _setting(None, "stage", "Step", low=0, high=100)
+    map_quantity: str = _setting("training_share", "map", "Map shows", choices=MAP_QUANTITIES)
+    parameter_across: str | None = _setting(None, "across", "Parameter across")
+    parameter_up: str | None = _setting(None, "up", "Parameter up")
+    splits_tab: str | None = _setting(None, "detail", "Tab")
+    paths_tab: str | None = _setting(None, "view", "Tab")
+    overfitting_tab: str | None = _setting(None, "reading", "Tab")
+    trade_offs_tab: str | None = _setting(None, "compare", "Tab")
+
+    # The lessons.
+    lesson: int = _setting(1, "lesson", "Lesson", low=1, high=7)
+    reveal: bool = _setting(False, "reveal", "Reveal", switch=True)
+    plant_edge: bool = _setting(
+        False, "plant", "Plant a real edge", "Adds a slow trend that the past does predict.", switch=True
     )
-    free: bool = _setting(True, "Zero costs", "Trading is taken to be free.", switch=True)
-    scaling: bool = _setting(
-        True, "Scaling on the full sample", "Test rows help set the features' mean and spread.", switch=True
+    rung: str = _setting("0", "rung", "Look closer at", choices={str(n): name for n, name in enumerate(RUNGS)})
+    lesson_rule: str = _setting("purge", "rule", "After the test block, drop", choices=LESSON_RULES)
+    hidden_lookback: int = _setting(
+        0,
+        "hidden",
+        "Undeclared extra lookback",
+        "The feature really reads this much further back than w.",
+        low=0,
+        high=4,
     )
-    tuning: bool = _setting(
-        True, "Tuning on the test folds", "The setting with the best test score is reported.", switch=True
+    zero_costs: bool = _setting(True, "free", "Zero costs", "Trading is taken to be free.", switch=True)
+    full_sample_scaling: bool = _setting(
+        True, "scaling", "Scaling on the full sample", "Test rows help set the features' mean and spread.", switch=True
     )
-    best: bool = _setting(True, "The best of six variants", "Six are tried, and only the best is shown.", switch=True)
-    peek: bool = _setting(
-        True, "A feature that peeks", "Features are joined one row early, and hold tomorrow's return.", switch=True
+    tuning_on_tests: bool = _setting(
+        True, "tuning", "Tuning on the test folds", "The setting with the best test score is reported.", switch=True
+    )
+    best_of_six: bool = _setting(
+        True, "best", "The best of six variants", "Six are tried, and only the best is shown.", switch=True
+    )
+    peeking_feature: bool = _setting(
+        True,
+        "peek",
+        "A feature that peeks",
+        "Features are joined one row early, and hold tomorrow's return.",
+        switch=True,
     )
 
     @property
-    def gap(self) -> Embargo:
-        """The engine's `embargo=`."""
-        return {"full": None, "periods": self.E, "share": self.share / 100}.get(self.embargo, self.embargo)
+    def embargo(self) -> Embargo:
+        """The embargo rule as the splitters take it."""
+        widths = {"full": None, "periods": self.embargo_periods, "share": self.embargo_percent / 100}
+        return widths.get(self.embargo_rule, self.embargo_rule)
+
+    def cpcv(self, max_paths: int | None = None) -> CombinatorialPurgedCV:
+        """The combinatorial splitter, with a seeded sample of `max_paths` paths if that is given."""
+        return CombinatorialPurgedCV(
+            self.n_groups,
+            self.n_test_groups,
+            horizon=self.horizon,
+            lookback=self.lookback,
+            embargo=self.embargo,
+            max_paths=max_paths,
+            rng=self.seed if max_paths else 0,
+        )
+
+    def walk_forward(self, window: int | None = None) -> WalkForward:
+        """Walk-forward over the same groups."""
+        return WalkForward(self.n_groups - 1, horizon=self.horizon, window=window)
+
+    def splitter(self, n_periods: int) -> Splitter:
+        """The splitter that `scheme` names, for a history of `n_periods`."""
+        if self.scheme == "cpcv":
+            return self.cpcv()
+        if self.scheme == "kfold":
+            return PurgedKFold(self.n_groups, horizon=self.horizon, lookback=self.lookback, embargo=self.embargo)
+        if self.scheme == "rolling":
+            return self.walk_forward(max(1, self.window_groups * (n_periods // self.n_groups)))
+        return self.walk_forward()
 
 
 CONTROLS: dict[str, Control] = {each.name: each.metadata["control"] for each in fields(Settings)}
+NAME_OF_KEY = {control.key: name for name, control in CONTROLS.items()}
 
 
 def from_url(query: Mapping[str, str]) -> dict[str, Any]:
-    parsed = {key: CONTROLS[key].parse(text) for key, text in query.items() if key in CONTROLS}
-    return {key: value for key, value in parsed.items() if value is not None}
+    """The settings in a link, by their full names. Unknown keys and nonsense are ignored."""
+    texts = {NAME_OF_KEY[key]: text for key, text in query.items() if key in NAME_OF_KEY}
+    parsed = {name: CONTROLS[name].parse(text) for name, text in texts.items()}
+    return {name: value for name, value in parsed.items() if value is not None}
 
 
 def to_url(chosen: Mapping[str, Any]) -> dict[str, str]:
-    return {key: str(int(value) if isinstance(value, bool) else value) for key, value in chosen.items()}
+    """Settings as a link holds them."""
+    return {CONTROLS[name].key: str(int(value) if isinstance(value, bool) else value) for name, value in chosen.items()}

@@ -1,143 +1,134 @@
 """A study is the data together with settings that suit it. Every page and the report start from one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
-import cv_engine as cv
-from cv_engine.counts import count_periods
-from cv_engine.examples.strategies import Rules, longest_average
-from cv_engine.overfitting.pbo import MIN_BLOCK_LENGTH
-from cv_engine.study.cache import cached
-from cv_engine.study.datasets import Dataset, dataset
-from cv_engine.study.settings import CONTROLS, STRATEGIES, Settings
-from cv_engine.trade_offs import block_choices
-
-_SHORTEST_LOOKBACK = 3
-"""The least that gives a grid of moving averages."""
+from cv_engine._core.moments import Metric
+from cv_engine._core.periods import infer_periods_per_year
+from cv_engine.examples.strategies import longest_average
+from cv_engine.study.cache import Cache, cached
+from cv_engine.study.datasets import Dataset, choose_dataset
+from cv_engine.study.settings import EXAMPLES, Settings
+from cv_engine.study.starting_values import for_short_data, from_saved_results
+from cv_engine.study.variants import Ranking, Rates, Variants
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Study:
-    """`lowered` names the settings that start below their defaults because the data is short."""
+    """Build one with `Study.of`.
+
+    Attributes
+    ----------
+    data : the table under study.
+    settings : every setting in force.
+    lowered : the settings that start below their defaults because the data is short.
+    chosen : the settings that the user set.
+    """
 
     data: Dataset
     settings: Settings
     lowered: tuple[str, ...]
+    chosen: Mapping[str, Any] = field(compare=False)
 
     @classmethod
-    def of(cls, chosen: Mapping[str, Any], file: Dataset | None = None) -> "Study":
-        source = chosen.get("data", "file")
-        settings = Settings(**{**chosen, "data": "ecb" if source == "file" and file is None else source})
-        data = dataset(settings, file)
-        strategy = chosen.get("strategy", data.usual_strategy) if data.paths is None else "columns"
-        series = settings.series if settings.series in data.returns.columns else _longest_series(data)
-        starts = _starting_values(data, None if strategy == "columns" else series)
-        lowered: dict[str, Any] = {name: value for name, value in starts.items() if name not in chosen}
-        own = {name: value for name, value in _design(data.paths).items() if name not in chosen}
-        settings = replace(settings, strategy=strategy, series=series, **lowered, **own)
-        return cls(data, replace(settings, k=min(settings.k, settings.N - 1)), tuple(lowered))
+    def of(cls, chosen: Mapping[str, Any], file: Dataset | None = None, cache: Cache | None = None) -> "Study":
+        """Fill in all that `chosen` leaves open. A `file` is the data unless `chosen` names another source."""
+        source = chosen.get("source", "file")
+        asked = Settings(**{**chosen, "source": "ecb" if source == "file" and file is None else source})
+        data = choose_dataset(asked, file, cache or Cache())
+        subject = _subject(chosen, data)
+        if subject == "market":
+            strategy = asked.strategy if asked.strategy in EXAMPLES else Settings.strategy
+            series = asked.series if asked.series in data.returns.columns else data.longest_series()
+        else:
+            strategy, series = "columns", None
+        saved = from_saved_results(data.table)
+        lowered = {name: value for name, value in for_short_data(data, series).items() if name not in {*chosen, *saved}}
+        starts: dict[str, Any] = lowered | {name: value for name, value in saved.items() if name not in chosen}
+        settings = replace(asked, subject=subject, strategy=strategy, series=series, **starts)
+        settings = replace(settings, n_test_groups=min(settings.n_test_groups, settings.n_groups - 1))
+        return cls(data, settings, tuple(lowered), dict(chosen))
+
+    def changed(self, **values: Any) -> "Study":
+        """The same study under other settings."""
+        return replace(self, settings=replace(self.settings, **values))
 
     @property
-    def has_positions(self) -> bool:
-        return self.settings.strategy != "columns"
+    def cache(self) -> Cache:
+        return self.data.cache
 
     @property
-    def cost_bps(self) -> float:
-        return self.settings.cost if self.has_positions else 0.0
+    def market(self) -> str | None:
+        """The series that example strategies trade, or None where the data's own strategies are judged."""
+        return self.settings.series
 
     @property
-    def rates(self) -> dict[str, Any]:
-        """The keywords that make every Sharpe alike."""
-        return {"periods_per_year": self.data.periods_per_year, "risk_free": self.settings.rf / 100}
+    def is_one_curve(self) -> bool:
+        """Whether there is one fixed history, which nothing refits or reselects, and so no CPCV paths."""
+        return self.market is None and self.data.table.paths is None and self.data.window().returns.shape[1] == 1
 
     @property
-    def subject(self) -> str:
-        s = self.settings
-        if self.data.paths is not None:
-            return "Results made elsewhere"
-        return STRATEGIES[s.strategy] + (f" on {s.series}" if self.has_positions else "")
+    def paths_have_costs(self) -> bool:
+        """Whether it is known how much the paths trade, so that a cost can be charged."""
+        paths = self.data.table.paths
+        return self.variants_have_costs if paths is None else paths.turnover is not None
+
+    @property
+    def variants_have_costs(self) -> bool:
+        """Whether it is known how much the variants trade."""
+        table = self.data.table
+        if table.run is not None and table.run.variants is not None:
+            return table.run.has_costs
+        return self.market is not None or (table.paths is not None and table.paths.turnover is not None)
+
+    @cached_property
+    def rates(self) -> Rates:
+        year = self.settings.periods_per_year or _periods_per_year(self.data, self.market)
+        return Rates(year, self.settings.risk_free_percent / 100)
 
     @property
     def periods(self) -> pd.Index:
-        """The dates that the chosen strategy is split on."""
-        s = self.settings
-        if not self.has_positions:
-            return self.data.window.returns.index
-        return self.data.series(s.series).index[longest_average(s.w) if s.strategy == "rules" else 0 :]
+        """The dates that the strategy is split on. The moving-average rules lose their warm-up."""
+        if self.market is None:
+            return self.data.window().returns.index
+        warm_up = longest_average(self.settings.lookback) if self.settings.strategy == "rules" else 0
+        return self.data.series(self.market).index[warm_up:]
 
     @property
-    def n_ranked(self) -> int:
-        """The periods that CSCV gets: the moving-average grid loses its warm-up."""
-        if not self.has_positions:
-            return len(self.periods)
-        return len(self.data.series(self.settings.series)) - longest_average(self.settings.w)
-
-    @property
-    def block_advice(self) -> tuple[pd.DataFrame, int]:
-        """The choices of S, and the one to recommend."""
-        size = self.n_ranked, self.data.periods_per_year
-        return block_choices(*size), cv.recommend_blocks(*size)
-
-    @property
-    def rules(self) -> Rules:
-        return _rules(self.data, self.settings.series, longest_average(self.settings.w))
+    def ranked_periods(self) -> pd.Index:
+        """The dates that CSCV cuts into blocks."""
+        return self.periods if self.market is None else self.changed(strategy="rules").periods
 
     @cached_property
-    def variants(self) -> "Variants":
-        """What CSCV ranks: the data's columns, or the moving-average grid net of costs.
+    def variants(self) -> Variants:
+        lookback = 0 if self.market is None else longest_average(self.settings.lookback)
+        cost_bps = self.settings.cost_bps if self.variants_have_costs else 0.0
+        return Variants(self.data, self.market, lookback, cost_bps, self.rates)
 
-        Results made elsewhere are paths of one strategy, not variants, so the median path stands for them.
-        """
-        if (paths := self.data.paths) is not None:
-            median = paths.returns[[paths.median_path]].add_prefix("Path ")
-            return Variants((self.data.key, self.settings.rf), median, self.rates)
-        if not self.has_positions:
-            return Variants((self.data.key, self.settings.rf), self.data.window.returns, self.rates)
-        s = self.settings
-        key = self.data.key, s.rf, s.series, longest_average(s.w), s.cost
-        return Variants(key, self.rules.net(s.cost), self.rates)
+    @property
+    def ranking(self) -> Ranking:
+        return Ranking(self.settings.n_blocks, cast(Metric, self.settings.metric), self.settings.seed)
 
 
-@dataclass(frozen=True, eq=False)
-class Variants:
-    key: tuple[Any, ...]
-    returns: pd.DataFrame
-    rates: dict[str, Any]
-
-
-def _design(paths: cv.Paths | None) -> dict[str, Any]:
-    """The N and k of results made elsewhere, if the sliders can show them."""
-    if paths is None or not 2 <= (n := paths.path_table.shape[1]) <= (CONTROLS["N"].high or 0):
-        return {}
-    return {"N": n, "k": max(1, round(paths.path_table.size / (paths.path_table.max() + 1)))}
+def _subject(chosen: Mapping[str, Any], data: Dataset) -> str:
+    """Whether the series are strategies or a market. Asking for an example strategy says that they are a market."""
+    table = data.table
+    if table.paths is not None or table.run is not None or table.returns.columns.empty:
+        return "strategy"
+    if "subject" in chosen:
+        return str(chosen["subject"])
+    if "strategy" in chosen:
+        return "market" if chosen["strategy"] in EXAMPLES else "strategy"
+    return table.subject
 
 
 @cached
-def _rules(data: Dataset, series: str | None, lookback: int) -> Rules:
-    return cv.moving_average_rules(data.series(series), lookback=lookback)
-
-
-@cached
-def _longest_series(data: Dataset) -> str:
-    """The first that is not much shorter than the longest."""
-    lengths = data.returns.count()
-    return str((lengths >= 0.9 * lengths.max()).idxmax())
-
-
-@cached
-def _starting_values(data: Dataset, series: str | None) -> dict[str, int]:
-    """Defaults, lowered until each split keeps half its nominal training rows and each block has five."""
-    usual, n = Settings(), len(data.window.returns if series is None else data.series(series))
-    h, w = usual.h, usual.w
-    while n >= usual.N and (h > 1 or w > _SHORTEST_LOOKBACK):
-        plan = cv.CombinatorialPurgedCV(usual.N, usual.k, horizon=h, lookback=w).plan(n)
-        if count_periods(plan).least_train >= n * (1 - usual.k / usual.N) / 2:
-            break
-        h, w = (h, longest_average(w - 1)) if w > max(2 * h, _SHORTEST_LOOKBACK) else (h - 1, w)
-    ranked = n if series is None else n - longest_average(w)
-    starts = {"h": h, "w": w, "S": max(4, min(usual.S, ranked // MIN_BLOCK_LENGTH // 2 * 2))}
-    return {name: value for name, value in starts.items() if value != getattr(usual, name)}
+def _periods_per_year(data: Dataset, market: str | None) -> float:
+    """One market among several may keep a calendar of its own."""
+    if market is None or data.returns.shape[1] == 1:
+        return data.table.periods_per_year
+    return infer_periods_per_year(data.series(market).index)
