@@ -1,11 +1,26 @@
 """From the file that a researcher already has to a table of returns.
 
-Bytes become a grid of cells (`delimited`, `workbooks`, `parquet`, with `headers` and `footers`), the grid becomes
-dated series (`series`, with `dates`, `columns` and `panels`), and those become returns (`conversion`, with `shapes`).
+`files` turns bytes into a grid of cells, `cells` reads their numbers and dates, and `meaning` gives each column a role
+and a unit, from which its returns follow.
 """
 
-from cv_engine.reading.ambiguity import Ambiguity
+from cv_engine.reading.ambiguity import Ambiguity, Reading
 from cv_engine.reading.files.limits import MAX_BYTES, MAX_ROWS, MAX_SERIES
+from cv_engine.reading.options import OPTIONS, ROLES, UNITS, Option
+from cv_engine.reading.parameters import parse_parameters
 from cv_engine.reading.table import Table, read_table
 
-__all__ = ["MAX_BYTES", "MAX_ROWS", "MAX_SERIES", "Ambiguity", "Table", "read_table"]
+__all__ = [
+    "MAX_BYTES",
+    "MAX_ROWS",
+    "MAX_SERIES",
+    "OPTIONS",
+    "ROLES",
+    "UNITS",
+    "Ambiguity",
+    "Option",
+    "Reading",
+    "Table",
+    "parse_parameters",
+    "read_table",
+]

@@ -1,8 +1,9 @@
 """`read_table`: the steps from a file to its returns, in order."""
 
 import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from cv_engine._core.checks import one_of, real_number
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import year_length
 from cv_engine.backtesting.paths import Paths
+from cv_engine.reading.ambiguity import Reading
 from cv_engine.reading.cells.dates import ORDERS
 from cv_engine.reading.cells.numbers import NumberReader
 from cv_engine.reading.files.sources import Source, read_grid
@@ -19,6 +21,7 @@ from cv_engine.reading.meaning.conversion import to_returns
 from cv_engine.reading.meaning.results import read_results, result_columns
 from cv_engine.reading.meaning.series import read_series
 from cv_engine.reading.meaning.shapes import KINDS
+from cv_engine.reading.parameters import parse_parameters
 
 _UNFORESEEN = (pa.ArrowException, csv.Error, ArithmeticError, LookupError, TypeError, MemoryError)
 
@@ -42,6 +45,14 @@ class Table:
     sheets: tuple[str, ...] = ()
     equity_curves: bool = False
     paths: Paths | None = field(default=None, repr=False)
+    benchmark: "pd.Series[float] | None" = None
+    subject: str = "strategy"
+    capital: float | None = None
+    sheet: str | None = None
+    readings: tuple[Reading, ...] = ()
+    parameters: pd.DataFrame | None = None
+    run: Any = None
+    splits: pd.DataFrame | None = None
 
 
 def read_table(
@@ -55,6 +66,11 @@ def read_table(
     duplicates: str | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    capital: float | None = None,
+    benchmark: str | None = None,
+    subject: str | None = None,
+    roles: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
 ) -> Table:
     """Read prices, returns or out-of-sample results from text, a workbook or Parquet, given a path or a binary file.
 
@@ -91,6 +107,8 @@ def read_table(
             f"The file could not be read as a table ({type(error).__name__}). "
             "Save it as CSV, with one header row and one row for each date."
         ) from error
+    subject = subject or ("market" if series.choice.closes else "strategy")
+    unit = "value" if found.kind == "prices" else "percent" if found.percent else "return"
     return Table(
         found.returns,
         found.kind,
@@ -101,6 +119,13 @@ def read_table(
         tuple(column.name for column in series.available),
         grid.sheets,
         found.equity_curves,
+        subject=subject,
+        sheet=sheet,
+        readings=tuple(
+            Reading(column.name, subject if column in series.choice.columns else "ignored", unit, "")
+            for column in series.available
+        ),
+        parameters=parse_parameters(found.returns.columns),
     )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from cv_engine._core.checks import Bools, Floats, Ints
 from cv_engine._core.errors import InputError
 from cv_engine._core.wording import counted, quote, time_text
-from cv_engine.reading.ambiguity import Ambiguity
+from cv_engine.reading.ambiguity import ask
 from cv_engine.reading.cells.dates import Dates, Times
 from cv_engine.reading.cells.spelling import Content
 from cv_engine.reading.cells.vocabulary import BAR_ROLES, Field
@@ -168,10 +168,9 @@ def _check_repeats(
         first, second = earlier[conflicts][0], later[conflicts][0]
         whose = f" for {quote(panel.names[panel.series[first]])}" if panel else ""
         remedy = "name each row's series in a ticker column" if repeated.mean() > 0.4 else "correct the file"
-        raise Ambiguity(
+        raise ask(
             f"{time_text(pd.Timestamp(dates.times[first]))} has different values{whose} in {grid.place(first)} and "
             f"{grid.place(second)} ({counted(int(conflicts.sum()), 'such conflict')} in all). "
             f"Choose which row to keep, or {remedy}.",
             "duplicates",
-            {"Keep the first row of each date": "first", "Keep the last row of each date": "last"},
         )
