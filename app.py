@@ -3,7 +3,8 @@
 import streamlit as st
 
 from cv_engine._core.folders import ASSETS
-from pages.server import wiring
+from pages.server import live, wiring
+from pages.ui import state
 
 PAGES = {
     "start": "Start",
@@ -14,17 +15,21 @@ PAGES = {
     "leakage": "Leakage",
     "data": "Data",
 }
+_SIDEBAR_PIXELS = 260
 
 
 def route() -> None:
-    st.set_page_config(page_icon=ASSETS / "icon.svg", layout="wide")
+    st.set_page_config(page_icon=ASSETS / "icon.svg", layout="wide", initial_sidebar_state=_SIDEBAR_PIXELS)
     st.logo(ASSETS / "icon.svg")
     pages = [st.Page(f"pages/{file}.py", title=title, url_path=title.lower()) for file, title in PAGES.items()]
-    st.navigation(pages, position="top").run()
+    state.carry_through_menu()
+    page = st.navigation(pages, position="top")
+    state.note_page(page.url_path)
+    page.run()
 
 
 # Given a script and not a callable, Streamlit would serve a cold deep link from `pages/` without this router.
-app = st.App(route, middleware=wiring.MIDDLEWARE, lifespan=wiring.lifespan)
+app = st.App(route, routes=live.routes(), middleware=wiring.MIDDLEWARE, lifespan=wiring.lifespan)
 
 if __name__ == "__main__":
     route()

@@ -21,7 +21,7 @@ _QUIET = [
 
 IDLE = """() => {
     const app = document.querySelector('[data-testid=stApp]');
-    const charts = [...document.querySelectorAll('[data-testid=stPlotlyChart]')].filter(c => c.checkVisibility());
+    const charts = [...document.querySelectorAll('.cv-plot')].filter(c => c.checkVisibility());
     return app?.dataset.testScriptState === 'notRunning'
         && app.querySelector('[data-testid=stElementContainer]') !== null
         && !app.querySelector('[data-stale=true], [data-testid=stSkeleton]')
@@ -31,7 +31,7 @@ IDLE = """() => {
 
 # A page still looks idle just after a click, until the server answers.
 _STAYS_IDLE = f"""async () => {{
-    for (const until = performance.now() + 300; performance.now() < until; ) {{
+    for (const until = performance.now() + 450; performance.now() < until; ) {{
         if (!({IDLE})()) return false;
         await new Promise(next => setTimeout(next, 10));
     }}
@@ -112,7 +112,7 @@ def settle(page, *, timeout=60):
 
 
 def slider(page, label):
-    return page.get_by_role("group", name=label, exact=True).get_by_role("slider")
+    return page.get_by_role("slider", name=label, exact=True)
 
 
 def move_slider(page, label, key="ArrowRight"):

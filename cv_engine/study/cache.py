@@ -41,6 +41,11 @@ class Cache:
         result: Result = self._get(_key(call), compute)
         return result
 
+    def peek(self, call: tuple[Any, ...]) -> Any:
+        """The result of `call` if it is known, else None."""
+        with self._changed:
+            return self._results.get(_key(call))
+
     def call(self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         """`function(*args, **kwargs)`, computed once."""
         return self.get((function, *args, *sorted(kwargs.items())), lambda: function(*args, **kwargs))

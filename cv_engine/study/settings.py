@@ -215,6 +215,11 @@ class Settings:
     )
     rung: str = _setting("0", "rung", "Look closer at", choices={str(n): name for n, name in enumerate(RUNGS)})
     lesson_rule: str = _setting("purge", "rule", "After the test block, drop", choices=LESSON_RULES)
+    lesson_horizon: int = _setting(3, "lh", "Label horizon h", low=1, high=6)
+    lesson_lookback: int = _setting(4, "lw", "Feature lookback w", low=0, high=8)
+    lesson_groups: int = _setting(4, "lN", "Groups N", low=3, high=6)
+    lesson_test_groups: int = _setting(2, "lk", "Test groups k", low=1, high=3)
+    counted_splits: int = _setting(1, "counted", "Splits counted", low=1, high=70)
     hidden_lookback: int = _setting(
         0,
         "hidden",
@@ -275,6 +280,7 @@ class Settings:
 
 
 CONTROLS: dict[str, Control] = {each.name: each.metadata["control"] for each in fields(Settings)}
+TAB_SETTINGS = tuple(name for name in CONTROLS if name.endswith("_tab"))
 NAME_OF_KEY = {control.key: name for name, control in CONTROLS.items()}
 
 

@@ -10,9 +10,8 @@ import streamlit as st
 from starlette.formparsers import MultiPartParser
 from starlette.middleware import Middleware
 
-from cv_engine.study.path_views import PathView
-from cv_engine.study.rungs import first_and_last
 from cv_engine.study.study import Study
+from pages.server import live, workers
 from pages.server.cookie import BrowserCookie
 from pages.server.guard import Guard
 from pages.server.sessions import SessionCloser
@@ -28,7 +27,8 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
     MultiPartParser.spool_max_size = sys.maxsize  # Starlette writes an upload above this size to a temporary file.
     _allow_more_open_files()
     threading.Thread(target=_warm_up, daemon=True).start()
-    yield
+    with workers.running():
+        yield
 
 
 def _allow_more_open_files() -> None:
@@ -44,6 +44,6 @@ def _allow_more_open_files() -> None:
 
 def _warm_up() -> None:
     """Prepare the first page while the browser loads its scripts."""
-    first_and_last(0)
-    PathView.of(Study.of({}))
+    live.packed_plotly()
+    Study.of({}, cache=workers.CACHE)
     gc.freeze()  # Else each full collection walks every imported module again, and all users wait for it.

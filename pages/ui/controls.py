@@ -1,4 +1,4 @@
-"""Widgets for settings. Each shows the value in force, and its key is its URL key."""
+"""Streamlit's own widgets for settings. Each takes a setting's full name, and shows the value in force."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -6,99 +6,100 @@ from typing import Any
 
 import streamlit as st
 
-from cv_engine.study.settings import CONTROLS, SOURCES, STRATEGIES, Settings
+from cv_engine.study.settings import CONTROLS, EXAMPLES, SOURCES, Settings
 from cv_engine.study.study import Study
-from pages.ui import state
+from pages.ui import state, uploads
 
-_MAX_LISTED_SERIES = 1000
+_MOST_LISTED_SERIES = 1000
 _TRUTHS = {
-    "noise": ("rows", "M"),
-    "lasting": ("edge", "rows", "M"),
-    "passing": ("life", "rows", "M"),
-    "break": ("at", "rows"),
+    "noise": ("simulated_periods", "n_strategies"),
+    "lasting": ("true_sharpe", "simulated_periods", "n_strategies"),
+    "passing": ("half_life", "simulated_periods", "n_strategies"),
+    "break": ("break_percent", "simulated_periods"),
 }
+_RESET_BY = {
+    "source": ("series", "subject", "strategy", "n_trials", "periods_per_year", "n_periods"),
+    "scheme": ("split", "path", "page_of_splits"),
+}
+"""Settings that lose their meaning when another changes."""
 
 
-def slider(name: str, s: Settings, *, high: int | None = None, off: str | None = None) -> None:
-    """`off` is the reason that the control cannot apply."""
+def slider(name: str, settings: Settings, *, high: int | None = None) -> None:
+    """A slider that acts on release, for a setting that no chart follows live."""
     control: Any = CONTROLS[name]
-    top = control.high if high is None else high
-    if top <= control.low:  # A slider needs two ends.
-        top, off = control.low + 1, off or "There is no other choice here."
-    value, style = min(getattr(s, name), top), "%g" if isinstance(control.step, float) else None
-    st.slider(control.label, control.low, top, value, control.step, style, disabled=bool(off), **_wire(name, value))
-    if off:
-        st.caption(off)
+    high = control.high if high is None else high
+    if high > control.low:
+        value, style = min(getattr(settings, name), high), "%g" if isinstance(control.step, float) else None
+        st.slider(control.label, control.low, high, value, control.step, style, **wire(name, value))
 
 
-def number(name: str, s: Settings, *, high: int | None = None, placeholder: str | None = None) -> None:
+def number(name: str, settings: Settings, *, high: int | None = None, placeholder: str | None = None) -> None:
     """With a placeholder the box may be left empty, which leaves the choice to the data."""
     control: Any = CONTROLS[name]
-    top, value = control.high if high is None else high, getattr(s, name)
-    value = None if value is None else min(value, top)
-    wiring = _wire(name, value, empty=placeholder is not None)
+    high, value = control.high if high is None else high, getattr(settings, name)
+    value = None if value is None else min(value, high)
+    wiring = wire(name, value, starts_empty=placeholder is not None)
     start = None if placeholder else value
-    st.number_input(control.label, control.low, top, start, control.step, placeholder=placeholder, **wiring)
+    st.number_input(control.label, control.low, high, start, control.step, placeholder=placeholder, **wiring)
 
 
-def select(name: str, s: Settings, choices: Mapping[Any, str] | None = None, *, radio: bool = False) -> None:
-    control, value = CONTROLS[name], getattr(s, name)
+def select(name: str, settings: Settings, choices: Mapping[Any, str] | None = None, *, radio: bool = False) -> None:
+    """`choices` maps each value to its label. Use `radio` only for our own labels, since it renders Markdown."""
+    control, value = CONTROLS[name], getattr(settings, name)
     labels: Mapping[Any, str] = choices or control.choices or {}
     widget: Any = st.radio if radio else partial(st.selectbox, placeholder=labels.get(None))
-    widget(control.label, list(labels), list(labels).index(value), labels.__getitem__, **_wire(name, value))
+    widget(control.label, list(labels), list(labels).index(value), labels.__getitem__, **wire(name, value))
 
 
-def switch(name: str, s: Settings) -> None:
-    st.toggle(CONTROLS[name].label, getattr(s, name), **_wire(name, getattr(s, name)))
+def switch(name: str, settings: Settings) -> None:
+    value = getattr(settings, name)
+    st.toggle(CONTROLS[name].label, value, **wire(name, value))
 
 
-def splitting(s: Settings, *, off: str | None = None, k_off: str | None = None, w_off: str | None = None) -> None:
-    """N, k, h, w and the embargo rule."""
-    if off:
-        st.caption(off)
-        return
-    slider("N", s)
-    slider("k", s, high=s.N - 1, off=k_off)
-    slider("h", s)
-    slider("w", s, off=w_off)
-    if not w_off:
-        select("embargo", s)
-        if width := {"periods": "E", "share": "share"}.get(s.embargo):
-            slider(width, s)
+def embargo(settings: Settings) -> None:
+    """The embargo rule, and its width if it has one."""
+    select("embargo_rule", settings)
+    if width := {"periods": "embargo_periods", "share": "embargo_percent"}.get(settings.embargo_rule):
+        slider(width, settings)
 
 
-def cost(study: Study) -> None:
-    slider("cost", study.settings, off=None if study.has_positions else "These returns have no positions to charge.")
+def data(study: Study, *, with_strategy: bool = True, without: tuple[str, ...] = ()) -> None:
+    """The source, a simulation's truth, and whose strategy is judged. `without` names settings shown elsewhere."""
+    settings, table = study.settings, study.data.table
+    has_file = settings.source == "file" or uploads.has_file(state.chosen())
+    select("source", settings, {key: label for key, label in SOURCES.items() if key != "file" or has_file})
+    for name in _TRUTHS.get(settings.source, ()):
+        if name not in without:
+            slider(name, settings)
+    if study.data.is_simulated:
+        number("seed", settings)
+    if table.paths is None and table.run is None and not table.returns.columns.empty:
+        select("subject", settings, radio=True)
+    if study.market is not None:
+        if table.returns.shape[1] > 1:
+            select(
+                "series",
+                settings,
+                {name: name for name in [*table.returns.columns[:_MOST_LISTED_SERIES], study.market]},
+            )
+        if with_strategy:
+            select("strategy", settings, EXAMPLES)
 
 
-def data(study: Study, *, strategies: Mapping[str, str] = STRATEGIES) -> None:
-    """The source, a simulation's truth, and what is traded."""
-    s = study.settings
-    select("data", s, {key: label for key, label in SOURCES.items() if key != "file" or state.files().data})
-    if s.data in _TRUTHS:
-        for name in _TRUTHS[s.data]:
-            slider(name, s)
-        number("seed", s)
-    if study.data.paths is None and strategies:
-        select("strategy", s, strategies)
-        if study.has_positions and study.data.returns.shape[1] > 1:
-            names = [*study.data.returns.columns[:_MAX_LISTED_SERIES], str(s.series)]
-            select("series", s, dict(zip(names, names, strict=True)))
+def rates(study: Study) -> None:
+    """What every Sharpe depends on."""
+    number("risk_free_percent", study.settings)
+    if study.settings.periods_per_year is not None:  # It is set on the Data page, and seldom.
+        number("periods_per_year", study.settings, placeholder="from the dates")
 
 
-def variants(study: Study) -> None:
-    """`data`, for pages where every built strategy means the moving-average grid."""
-    built = study.settings.strategy if study.has_positions else "rules"
-    data(study, strategies={built: "Moving-average rules", "columns": "The columns themselves"})
-
-
-def _wire(name: str, value: Any, *, empty: bool = False) -> dict[str, Any]:
-    """The widget's state is written only when it differs, since writing interrupts a drag."""
-    if st.session_state.get(name, None if empty else value) != value:
+def wire(name: str, value: Any, *, starts_empty: bool = False) -> dict[str, Any]:
+    """The keywords that tie a widget to a setting. Its state is written only when it differs: that ends a drag."""
+    if st.session_state.get(name, None if starts_empty else value) != value:
         st.session_state[name] = value
-    return {"key": name, "help": CONTROLS[name].help, "on_change": _changed, "args": (name,)}
+    return {"key": name, "help": CONTROLS[name].help, "on_change": changed, "args": (name,)}
 
 
-def _changed(name: str) -> None:
-    reset = {"series": None, "strategy": None} if name == "data" else {}
-    state.choose(**{name: st.session_state[name]}, **reset)
+def changed(name: str) -> None:
+    """The callback of the widget whose key is this setting's name."""
+    state.choose(**{name: st.session_state[name]}, **dict.fromkeys(_RESET_BY.get(name, ())))

@@ -1,5 +1,6 @@
 """Opening pages in Streamlit's AppTest, and small files to feed them."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -40,16 +41,34 @@ def click(app, label):
     return checked(next(button for button in app.button if button.label == label).click().run())
 
 
+def panels(app):
+    """What each live component on the page was sent."""
+    return [json.loads(element.proto.bytes) for element in app.get("bidi_component")]
+
+
 def metrics(app):
-    return {metric.label: metric.value for metric in app.metric}
+    return {number["label"]: number["value"] for panel in panels(app) for number in panel["frame"]["numbers"]}
 
 
-def words(app):
-    return " ".join(element.value for element in [*app.text, *app.warning, *app.info, *app.caption])
+def sliders(app):
+    """The live sliders' values, by their keys in a link."""
+    return {slider["key"]: slider["value"] for panel in panels(app) for slider in panel["sliders"]}
 
 
 def charts(app):
-    return [chart.proto.spec for chart in app.get("plotly_chart")]
+    return [chart for panel in panels(app) for chart in panel["frame"]["charts"]]
+
+
+def problems(app):
+    """The advice on the page."""
+    in_panels = [panel["frame"]["problem"] for panel in panels(app) if panel["frame"]["problem"]]
+    return in_panels + [text.value for text in app.text if text.value.startswith("⚠")]
+
+
+def words(app):
+    native = [element.value for element in [*app.text, *app.markdown, *app.warning, *app.info, *app.caption]]
+    sentences = [sentence for panel in panels(app) for sentence in panel["frame"]["sentences"]]
+    return " ".join([*native, *(chart["sentence"] for chart in charts(app)), *sentences, *problems(app)])
 
 
 def returns_table(n_rows=400, n_columns=6, seed=0):
