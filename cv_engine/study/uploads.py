@@ -2,10 +2,15 @@
 
 import hashlib
 import io
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from cv_engine._core.wording import counted
 from cv_engine.reading import read_table
 from cv_engine.reading.files.sources import read_bytes
 from cv_engine.study.cache import Cache
@@ -14,24 +19,63 @@ from cv_engine.study.datasets import Dataset
 
 @dataclass(frozen=True, eq=False)
 class Upload:
-    """A file's name and content, and the keywords for `read_table`."""
+    """One or more files that are read as one table.
 
-    name: str
-    content: bytes = field(repr=False)
-    options: dict[str, Any] = field(default_factory=dict)
+    Attributes
+    ----------
+    files : each file's content, by its name.
+    options : the keywords for `read_table`.
+    """
+
+    files: Mapping[str, bytes] = field(repr=False)
+    options: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def from_path(cls, path: Path, options: dict[str, Any] | None = None) -> "Upload":
-        return cls(path.name, read_bytes(path), options or {})
+    def of(cls, files: Sequence[tuple[str, bytes]], options: Mapping[str, Any] | None = None) -> "Upload":
+        """From pairs of a name and a content. A name that repeats is numbered, since each run may use the same."""
+        named: dict[str, bytes] = {}
+        times_used: Counter[str] = Counter()
+        for name, content in sorted(files):
+            while name in named:
+                times_used[name] += 1
+                stem, extension = os.path.splitext(name)
+                name = f"{stem} ({times_used[name] + 1}){extension}"
+            named[name] = content
+        return cls(named, options or {})
+
+    @classmethod
+    def from_paths(cls, paths: Sequence[Path], options: Mapping[str, Any] | None = None) -> "Upload":
+        """The files at `paths`, which may be folders."""
+        return cls.of([(path.name, read_bytes(path)) for path in paths], options)
+
+    @property
+    def name(self) -> str:
+        """What the pages call the data."""
+        first, *others = sorted(self.files)
+        return f"{first} and {counted(len(others), 'more file')}" if others else first
+
+    @cached_property
+    def identity(self) -> str:
+        """A digest of the content. A lone file keeps it when renamed, but several give their names to the variants."""
+        digest = hashlib.sha256()
+        for name in sorted(self.files):
+            digest.update(hashlib.sha256(self.files[name]).digest())
+            if len(self.files) > 1:
+                digest.update(ascii(name).encode())
+        return digest.hexdigest()
 
     def read(self, cache: Cache) -> Dataset:
         """The data, whose results will be kept in `cache`."""
-        table = read_table(io.BytesIO(self.content), **self.options)
-        arguments = "".join(f", {name}={value!r}" for name, value in self.options.items())
-        return Dataset(
-            identity=hashlib.sha256(self.content).hexdigest(),
-            name=self.name,
-            code=f"cv.read_table({self.name!r}{arguments})",
-            table=table,
-            cache=cache,
-        )
+        names = sorted(self.files)
+        opened = [_NamedFile(name, self.files[name]) for name in names]
+        table = read_table(opened if len(names) > 1 else opened[0], **self.options)
+        # The code names every option, and is among the fields by which the cache tells datasets apart.
+        arguments = "".join(f", {option}={value!r}" for option, value in sorted(self.options.items()))
+        code = f"cv.read_table({names if len(names) > 1 else names[0]!r}{arguments})"
+        return Dataset(self.identity, self.name, code, table, cache)
+
+
+class _NamedFile(io.BytesIO):
+    def __init__(self, name: str, content: bytes) -> None:
+        super().__init__(content)
+        self.name = name

@@ -10,13 +10,12 @@ import time
 import webbrowser
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
-import cv_engine as cv
+from cv_engine import file_flags
 from cv_engine._core.errors import InputError
 from cv_engine._core.folders import DASHBOARD
-from cv_engine.study.datasets import Upload
+from cv_engine.reading import Ambiguity
 
 LOOPBACK, FIRST_PORT = "127.0.0.1", 8501
 _EVERY_ADDRESS = {"0.0.0.0": LOOPBACK, "::": "::1"}
@@ -25,16 +24,17 @@ _USUAL_PORTS = {"http": 80, "https": 443}
 
 
 def main(arguments: Sequence[str]) -> None:
-    _serve(_parser().parse_args(arguments))
+    _serve(_parser().parse_intermixed_args(arguments))
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "cv-engine",
+        usage="%(prog)s [FILE ...] [--port N] [--host ADDRESS] [--no-browser] [options]",
+        parents=[file_flags.parser()],
         description="Start the dashboard.",
         epilog="For a report without a browser: cv-engine report --help",
     )
-    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="prices, returns or saved paths to open")
     parser.add_argument("--port", type=int, metavar="N", help=f"default: the first free one from {FIRST_PORT}")
     parser.add_argument(
         "--host", default=LOOPBACK, metavar="ADDRESS", help="0.0.0.0 serves a room (default: %(default)s)"
@@ -52,17 +52,9 @@ def _parser() -> argparse.ArgumentParser:
 def _serve(given: argparse.Namespace) -> None:
     from streamlit.web import cli
 
-    from pages.ui import state
-
-    port, page = _free_port(given.host, given.port), ""
-    if given.file is not None:
-        state.served = state.Files().after_reading(Upload.from_path(given.file))
-        if isinstance(state.served.reason, cv.Ambiguity):
-            print(f"{state.served.reason}\nThe Data page offers the choice.", file=sys.stderr)
-        elif state.served.reason is not None:
-            raise state.served.reason
-        page = "data" if state.served.reason else "paths"
-
+    port = _free_port(given.host, given.port)
+    file_words = [*file_flags.words_for(file_flags.options_from(given)), "--", *map(str, given.files)]
+    first_page = _first_page(file_words)
     own_address = _EVERY_ADDRESS.get(given.host, given.host)
     own_origin = f"http://[{own_address}]:{port}" if ":" in own_address else f"http://{own_address}:{port}"
     public = given.public_url or urlsplit(own_origin)
@@ -75,16 +67,30 @@ def _serve(given: argparse.Namespace) -> None:
     }
     print(f"The dashboard is at {public.geturl()}/ until you press Ctrl-C.", flush=True)
     if given.host not in _THIS_MACHINE_ONLY or given.public_url:
-        shown = " and see " + given.file.name if given.file else ""
+        shown = ", and see FILE" if given.files else ""
         print(f"There is no login: anyone who can reach it can use it{shown}.", file=sys.stderr)
     if not given.no_browser:
-        url = f"{own_origin}{public.path}/{page}"
+        url = f"{own_origin}{public.path}/{first_page}"
         threading.Thread(target=_open_browser, args=(own_address, port, url), daemon=True).start()
 
     # The server shuts down in good order and then repeats the signal, which Streamlit would report as "Aborted!".
     signal.signal(signal.SIGINT, lambda number, frame: sys.exit(0))
     flags = [f"--{name}={value}" for name, value in options.items()]
-    cli.main(["run", str(DASHBOARD / "app.py"), *flags], prog_name="streamlit")
+    cli.main(["run", str(DASHBOARD / "app.py"), *flags, "--", *file_words], prog_name="streamlit")
+
+
+def _first_page(file_words: list[str]) -> str:
+    """Read FILE, so that a bad one stops the command. One that raises a question opens on the Data page."""
+    from pages.server import store
+
+    if (served := store.file_named_by(*file_words)) is None:
+        return ""
+    try:
+        served.read(served.link)
+    except Ambiguity as question:
+        print(f"{file_flags.question_text(question)}\nOr answer on the Data page.", file=sys.stderr)
+        return "data"
+    return ""
 
 
 def _web_address(text: str) -> SplitResult:

@@ -1,5 +1,6 @@
 """What `st.App` needs besides the pages. `cv-engine` and `streamlit run app.py` both get it from here."""
 
+import asyncio
 import gc
 import sys
 import threading
@@ -15,10 +16,12 @@ from pages.server import live, workers
 from pages.server.cookie import BrowserCookie
 from pages.server.guard import Guard
 from pages.server.sessions import SessionCloser
+from pages.server.store import STORE
 
 MIDDLEWARE = [Middleware(Guard), Middleware(BrowserCookie), Middleware(SessionCloser)]
 
 _WANTED_OPEN_FILES = 4096
+_SECONDS_BETWEEN_TIDYING = 30
 
 
 @asynccontextmanager
@@ -27,8 +30,17 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
     MultiPartParser.spool_max_size = sys.maxsize  # Starlette writes an upload above this size to a temporary file.
     _allow_more_open_files()
     threading.Thread(target=_warm_up, daemon=True).start()
+    tidying = asyncio.create_task(_keep_tidy())
     with workers.running():
         yield
+    tidying.cancel()
+
+
+async def _keep_tidy() -> None:
+    """Files age while nobody visits, too."""
+    while True:
+        await asyncio.sleep(_SECONDS_BETWEEN_TIDYING)
+        await asyncio.to_thread(STORE.tidy)
 
 
 def _allow_more_open_files() -> None:
