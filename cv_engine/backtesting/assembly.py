@@ -107,9 +107,10 @@ def _check_complete(held: Bools, dates: pd.Index) -> None:
             f"{usual} times are no complete set of k out of N groups. Give the test rows of every split, and no others."
         )
     _, n, k, split, run, lacks = min(faults)
+    fault = "has no return on" if lacks else "should not test"
     raise InputError(
-        f"Split {split} {'has no return on' if lacks else 'should not test'} {time_text(dates[starts[run]])}. The table is "
-        f"closest to N = {n} groups with k = {k}, which needs the test rows, and no others, of all {comb(n, k)} splits."
+        f"Split {split} {fault} {time_text(dates[starts[run]])}. The table is closest to N = {n} groups "
+        f"with k = {k}, which needs the test rows, and no others, of all {comb(n, k)} splits."
     )
 
 

@@ -1,81 +1,265 @@
 """The paths of a selection: in each split, trade the variant that did best on the training rows."""
 
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from cv_engine._core.checks import Floats, real_number, returns_frame
+from cv_engine._core.checks import Floats, Ints, real_number, returns_frame
 from cv_engine._core.errors import InputError
 from cv_engine._core.moments import Moments
-from cv_engine._core.periods import Timeline, year_length
-from cv_engine.backtesting.model_paths import MAX_PATH_CELLS
+from cv_engine._core.periods import Runs, Timeline, year_length
+from cv_engine._core.wording import counted
+from cv_engine.backtesting.costs import BASIS_POINT, net_of_costs, turnover_of
+from cv_engine.backtesting.design import Design, check_size, total_paths
 from cv_engine.backtesting.paths import Paths, path_frame
 from cv_engine.splitting.splitters import Splitter, check_splitter
+
+_ROUNDING = 1e-12
+"""Scores that differ by less are tied, and a variance below this share of its terms is none."""
+_SCORES_AT_A_TIME = 1 << 18
+_COSTS_SCANNED = 16
+_COST_PRECISION = 1e-3
+_HIGHEST_COST_BPS = 10_000
 
 
 def select_best(
     returns: ArrayLike | pd.DataFrame,
     cv: Splitter,
     *,
+    positions: ArrayLike | None = None,
     turnover: ArrayLike | None = None,
     cost_bps: float = 0.0,
     periods_per_year: float | None = None,
     risk_free: float = 0.0,
 ) -> Paths:
-    """Pick the column with the best Sharpe on each split's training rows; ties go to the first.
+    """In each split, trade the variant with the best Sharpe on the training rows. Ties go to the first.
 
-    The returns are already earned, so nothing is shifted or held. Costs need each column's `turnover`,
-    and the pick is then made net of them. `Paths.chosen` lists the picks.
+    Parameters
+    ----------
+    returns : DataFrame or array
+        One column for each variant, before costs. They are already earned, so nothing is shifted or held.
+    cv : CombinatorialPurgedCV, PurgedKFold or WalkForward
+        The splits.
+    positions : DataFrame or array, optional
+        The position that earned each of `returns`. Every change is charged, a change of variant too.
+    turnover : DataFrame or array, optional
+        How much was traded for each of `returns`. By default it is the change in `positions`.
+    cost_bps : float
+        The cost of trading one unit, in basis points. It needs `positions` or `turnover`. Picks are made net of it.
+    periods_per_year : float, optional
+        By default it is read from the dates, and is 252 without dates.
+    risk_free : float
+        The annual rate that every Sharpe is measured above.
+
+    Returns
+    -------
+    Paths
+        Its `chosen` lists each split's pick.
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> variants = cv.simulate_strategies(1000, 5, sharpe=5).set_axis(list("abcde"), axis=1)
+    >>> cv.select_best(variants, cv.PurgedKFold(3, horizon=0, lookback=0)).chosen
+    ('a', 'a', 'a')
     """
     check_splitter(cv)
+    cost_bps, risk_free = real_number("cost_bps", cost_bps, least=0), real_number("risk_free", risk_free)
+    has_trades = positions is not None or turnover is not None
+    if cost_bps and not has_trades:
+        raise InputError("Returns alone do not say what was traded, so cost_bps needs positions= or turnover= as well.")
     frame = returns_frame(returns)
-    values, traded = frame.to_numpy(), None if turnover is None else _aligned_turnover(turnover, returns, frame)
-    if real_number("cost_bps", cost_bps, least=0):
-        if traded is None:
-            raise InputError("Returns alone have no positions, so cost_bps needs turnover= as well.")
-        values = values - cost_bps / 1e4 * traded
-    if cv.n_paths * len(frame) > MAX_PATH_CELLS:
-        raise InputError(f"{cv.n_paths:,} paths of {len(frame):,} rows are too many. Set max_paths=.")
-    table, plan = cv.path_table, cv.plan(Timeline.of(returns))  # Label ends follow the rows as they were given.
-    edges = np.array(plan.edges[-table.shape[1] - 1 :])
-    dates = frame.index[edges[0] :]
-    year = year_length(periods_per_year, dates)
-
-    # The training sets share their edges, so each stretch between two edges is summed only once.
-    trains = [train for train, _ in plan.runs()]
-    cuts = sorted({0, len(frame)} | {edge for train in trains for run in train for edge in run})
-    moments = Moments.of(values, cuts, offset=real_number("risk_free", risk_free) / year)
-    stretch, columns = {cut: number for number, cut in enumerate(cuts)}, np.flatnonzero(moments.varying())
-    if not len(columns):
-        raise InputError("No column varies, so none has a Sharpe ratio. Check that the table holds returns.")
-    picks = np.empty(len(trains), dtype=np.intp)
-    for split, train in enumerate(trains):
-        stretches = np.concatenate([np.arange(stretch[start], stretch[stop]) for start, stop in train])
-        scores = moments.score(stretches[:, np.newaxis], columns)
-        picks[split] = columns[np.argmax(scores >= scores.max() - moments.tie_margin(scores.max()))]
-
-    cells = np.arange(edges[0], edges[-1]), np.repeat(picks[table], np.diff(edges), axis=1)
-    return Paths(
-        path_frame(values[cells], dates),
-        table,
-        edges[:-1] - edges[0],
-        year,
-        risk_free,
-        cost_bps,
-        None if traded is None else traded[cells].T,
-        tuple(frame.columns[picks]),
-    )
+    check_size(cv, n_periods=len(frame))
+    held = None if positions is None else _beside_returns("positions", positions, returns, frame)
+    traded = None if turnover is None else _beside_returns("turnover", turnover, returns, frame)
+    if traded is None and held is not None:
+        traded = turnover_of(held)
+    plan = cv.plan(Timeline.of(returns))  # Not `frame`: label ends follow the rows as they were given.
+    training = [train for train, _ in plan.runs()]
+    return Selection(frame, traded, held, cv, plan.edges, training, periods_per_year, risk_free).paths(cost_bps)
 
 
-def _aligned_turnover(turnover: ArrayLike, returns: ArrayLike | pd.DataFrame, frame: pd.DataFrame) -> Floats:
-    """Turnover in the order of `frame`: by label between two frames, else row for row with `returns` as given."""
-    if np.shape(turnover) != np.shape(returns):
-        raise InputError(f"turnover must have the shape of returns, {np.shape(returns)}, not {np.shape(turnover)}.")
+class Selection:
+    """Variants and splits, ready to pick from at any cost."""
+
+    def __init__(
+        self,
+        returns: pd.DataFrame,
+        turnover: NDArray[Any] | None,
+        positions: NDArray[Any] | None,
+        cv: Splitter,
+        edges: Sequence[int],
+        training: Sequence[Runs],
+        periods_per_year: float | None,
+        risk_free: float,
+    ) -> None:
+        self.returns, self.turnover, self.positions = returns, turnover, positions
+        self.design, self.total_paths, self.path_table = Design.of(cv), total_paths(cv), cv.path_table
+        self.edges = np.array(edges[-self.path_table.shape[1] - 1 :])  # Of the groups that are tested.
+        self.dates = returns.index[self.edges[0] :]
+        self.periods_per_year, self.risk_free = year_length(periods_per_year, self.dates), risk_free
+        self.scores = _TrainingScores(returns.to_numpy(), turnover, training, risk_free / self.periods_per_year)
+
+    def paths(self, cost_bps: float) -> Paths:
+        """The paths of picking net of this cost, and paying it."""
+        picks = self.scores.best(cost_bps)
+        variant_of_group = picks[self.path_table]
+        returns, turnover = self._stitch(self.returns.to_numpy(), variant_of_group), None
+        if self.turnover is not None:
+            turnover = self._stitch(self.turnover, variant_of_group)
+            turnover[:, self.edges[:-1] - self.edges[0]] = self._opening_trades(variant_of_group)
+            returns = net_of_costs(returns, turnover, cost_bps)
+        return Paths(
+            path_frame(returns, self.dates),
+            path_table=self.path_table,
+            group_starts=self.edges[:-1] - self.edges[0],
+            periods_per_year=self.periods_per_year,
+            risk_free=self.risk_free,
+            cost_bps=cost_bps,
+            turnover=None if turnover is None else turnover.T,
+            chosen=tuple(self.returns.columns[picks]),
+            description=f"The best of {counted(self.returns.shape[1], 'variant')}, picked afresh in each split",
+            design=self.design,
+            total_paths=self.total_paths,
+            _selection=None if turnover is None else self,
+        )
+
+    def break_even_cost_bps(self, hurdle: float) -> float:
+        """The lowest cost at which the mean path, picked net of that cost, earns no more than `hurdle` a period."""
+        limit = self._cost_borne(0.0, hurdle)
+        if not 0 < limit < math.inf:
+            return limit if math.isfinite(limit) else math.nan
+
+        # A higher cost changes the picks, so the profit falls in jumps. Step up to the first loss, then close in.
+        low, high = 0.0, limit / _COSTS_SCANNED
+        while self._cost_borne(high, hurdle) > high:
+            if high > _HIGHEST_COST_BPS:
+                return math.nan
+            low, high = high, high + max(limit, high) / _COSTS_SCANNED
+        while high - low > _COST_PRECISION:
+            borne = self._cost_borne(low, hurdle)
+            if borne == self._cost_borne(high, hurdle):  # The same picks at both ends, so there is no jump between.
+                return borne
+            middle = (low + high) / 2
+            low, high = (middle, high) if self._cost_borne(middle, hurdle) > middle else (low, middle)
+        return high
+
+    def _cost_borne(self, cost_bps: float, hurdle: float) -> float:
+        """The cost that would use up the profit of the picks that are made at `cost_bps`."""
+        variant_of_group = self.scores.best(cost_bps)[self.path_table]
+        earned, traded = self._group_totals[:, np.arange(len(self.edges) - 1), variant_of_group].sum(axis=(1, 2))
+        traded += self._opening_trades(variant_of_group).sum()
+        profit = earned - hurdle * len(self.path_table) * len(self.dates)
+        if not traded:
+            return math.inf if profit > 0 else -math.inf
+        return float(profit / traded / BASIS_POINT)
+
+    @cached_property
+    def _group_totals(self) -> Floats:
+        """Groups by variants, twice: what is earned, and what is traded after the group's first row."""
+        assert self.turnover is not None
+        starts = self.edges[:-1]
+        earned = np.add.reduceat(self.returns.to_numpy(), starts)
+        traded = np.add.reduceat(self.turnover, starts, dtype=np.float64) - self.turnover[starts]
+        return np.array([earned, traded])
+
+    def _opening_trades(self, variant_of_group: Ints) -> Floats:
+        """Paths by groups: the trade on each group's first row, where the variant may change."""
+        assert self.turnover is not None
+        starts = self.edges[:-1]
+        trades = self.turnover[starts, variant_of_group].astype(np.float64)
+        if self.positions is None:
+            return trades
+        new = self.positions[starts, variant_of_group]
+        old = self.positions[starts[1:] - 1, variant_of_group[:, :-1]]
+        changes_variant = variant_of_group[:, 1:] != variant_of_group[:, :-1]
+        trades[:, 0] = np.abs(new[:, 0])  # A path starts flat.
+        trades[:, 1:] = np.where(changes_variant, np.abs(new[:, 1:] - old), trades[:, 1:])
+        return trades
+
+    def _stitch(self, table: NDArray[Any], variant_of_group: Ints) -> Floats:
+        """Paths by periods, with each group copied from its variant's column."""
+        stitched, first = np.empty((len(variant_of_group), len(self.dates))), self.edges[0]
+        for start, stop, variants in zip(self.edges, self.edges[1:], variant_of_group.T, strict=False):
+            stitched[:, start - first : stop - first] = table[start:stop].T[variants]
+        return stitched
+
+
+class _TrainingScores:
+    """Each variant's Sharpe on each split's training rows, at any cost.
+
+    Training sets share their edges, so each stretch between two edges is read once, and scores come from its moments.
+    """
+
+    def __init__(self, returns: Floats, turnover: NDArray[Any] | None, training: Sequence[Runs], hurdle: float) -> None:
+        self.returns, self.turnover = returns, turnover
+        self.cuts = sorted({0, len(returns)} | {edge for train in training for run in train for edge in run})
+        self.moments = Moments.of(returns, self.cuts, offset=hurdle)
+        self.varies = self.moments.varying()
+        if not self.varies.any():
+            raise InputError("No column varies, so none has a Sharpe ratio. Check that the table holds returns.")
+        stretch_from = {cut: number for number, cut in enumerate(self.cuts)}
+        self.trains_on = np.zeros((len(training), len(self.cuts) - 1), dtype=bool)
+        for split, train in enumerate(training):
+            for start, stop in train:
+                self.trains_on[split, stretch_from[start] : stretch_from[stop]] = True
+
+    def best(self, cost_bps: float) -> Ints:
+        """The number of each split's best column."""
+        mean, spread = self._net_moments(cost_bps)
+        count = self.moments.count[:, np.newaxis]
+        centre = (count * mean).sum(axis=0) / count.sum()
+        sums = count * (mean - centre)  # From the whole history's mean, so that little cancels below.
+        squares = spread + sums * (mean - centre)
+
+        picks = np.empty(len(self.trains_on), dtype=np.intp)
+        step = max(1, _SCORES_AT_A_TIME // max(mean.shape))
+        for first in range(0, len(picks), step):
+            used = self.trains_on[first : first + step].astype(np.float64)
+            n, total, square = used @ count, used @ sums, used @ squares
+            scatter = square - total**2 / n
+            deviation = np.sqrt(np.where(scatter > _ROUNDING * square, scatter, np.inf) / np.maximum(n - 1, 1))
+            scores = np.where(self.varies, (centre + total / n) / deviation, -np.inf)  # 0 where these rows are flat.
+            top = scores.max(axis=1, keepdims=True)
+            picks[first : first + step] = np.argmax(scores >= top - _ROUNDING * (1 + np.abs(top)), axis=1)
+        return picks
+
+    def _net_moments(self, cost_bps: float) -> tuple[Floats, Floats]:
+        """Stretches by variants: the mean of the net returns, and their sum of squares about it."""
+        if not cost_bps:
+            return self.moments.mean, self.moments.spread
+        traded, cross_products = self._turnover_moments
+        cost = cost_bps * BASIS_POINT
+        spread = self.moments.spread - 2 * cost * cross_products + cost**2 * traded.spread
+        return net_of_costs(self.moments.mean, traded.mean, cost_bps), spread
+
+    @cached_property
+    def _turnover_moments(self) -> tuple[Moments, Floats]:
+        """The turnover's moments, and the sums of its products with the returns, both about their means."""
+        assert self.turnover is not None
+        turnover = self.turnover.astype(np.float64, copy=False)
+        traded, cross_products = Moments.of(turnover, self.cuts), np.empty_like(self.moments.mean)
+        for stretch, rows in enumerate(map(slice, self.cuts, self.cuts[1:])):
+            cross_products[stretch] = np.einsum("ij,ij->j", self.returns[rows], turnover[rows] - traded.mean[stretch])
+        return traded, cross_products
+
+
+def _beside_returns(name: str, table: ArrayLike, returns: ArrayLike | pd.DataFrame, frame: pd.DataFrame) -> Floats:
+    """`table` in the order of `frame`: by label between two frames, else row for row with `returns` as given."""
+    if np.shape(table) != np.shape(returns):
+        raise InputError(f"{name} must have the shape of returns, {np.shape(returns)}, not {np.shape(table)}.")
     if not isinstance(returns, pd.DataFrame | pd.Series):
-        return returns_frame(np.asarray(turnover)).to_numpy()
-    if not (isinstance(turnover, pd.DataFrame) and isinstance(returns, pd.DataFrame)):
-        return returns_frame(pd.DataFrame(np.asarray(turnover), returns.index)).to_numpy()
-    traded = returns_frame(turnover)
-    if not (traded.index.equals(frame.index) and set(traded.columns) == set(frame.columns)):
-        raise InputError("turnover must have the dates and the columns of returns. Give it the same labels.")
-    return (traded if traded.columns.equals(frame.columns) else traded[frame.columns]).to_numpy()
+        return returns_frame(np.asarray(table)).to_numpy()
+    if not isinstance(table, pd.DataFrame | pd.Series):
+        return returns_frame(pd.DataFrame(np.asarray(table), returns.index)).to_numpy()
+    found = returns_frame(table)
+    if found.shape[1] == 1:
+        found = found.set_axis(frame.columns, axis=1)
+    if not (found.index.equals(frame.index) and set(found.columns) == set(frame.columns)):
+        raise InputError(f"{name} must have the dates and the columns of returns. Give it the same labels.")
+    return (found if found.columns.equals(frame.columns) else found[frame.columns]).to_numpy()

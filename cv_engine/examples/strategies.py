@@ -1,5 +1,6 @@
 """Features, labels and moving-average rules made from one series of returns, all within a lookback."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -7,12 +8,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import Floats, returns_frame, whole_number
+from cv_engine._core.checks import Floats, real_number, returns_frame, whole_number
 from cv_engine._core.errors import InputError
+from cv_engine._core.wording import counted
+from cv_engine.backtesting.costs import turnover_of
+from cv_engine.backtesting.variants import Search
 
 AVERAGES = (1, 2, 3, 5, 10, 15, 20, 30, 40, 60, 80, 100, 150, 200, 250, 375, 500)
 _NAME = "MA {}/{}"
 _MAX_RULE_CELLS = 12_000_000
+_FEWEST_PERIODS = 10
+_ROUNDING = 1e-12
+"""Averages that differ by less than this share, as over a flat price, give no signal."""
 
 
 def trailing_features(returns: ArrayLike, windows: Iterable[int]) -> pd.DataFrame:
@@ -37,20 +44,63 @@ def forward_return(returns: ArrayLike, horizon: int) -> "pd.Series[float]":
 
 
 def features_and_labels(returns: ArrayLike, *, horizon: int, lookback: int) -> tuple[pd.DataFrame, "pd.Series[float]"]:
-    """The dashboard's forecasting problem: features over 1 period and over ¼, ½, ¾ and all of `lookback`."""
+    """The dashboard's forecasting problem, made from one market's returns.
+
+    Parameters
+    ----------
+    returns : Series or array
+        The market's returns.
+    horizon : int
+        How many periods ahead the label sums.
+    lookback : int
+        The longest feature window.
+
+    Returns
+    -------
+    X : DataFrame
+        The trailing return over 1 period, and the return and volatility over ¼, ½, ¾ and all of `lookback`.
+    y : Series
+        The summed return over the next `horizon` periods. The last ones are NaN.
+
+    Examples
+    --------
+    >>> X, y = features_and_labels([0.01, -0.02, 0.03, 0.01], horizon=2, lookback=2)
+    >>> X.columns.tolist(), y.round(2).tolist()
+    (['return_1', 'return_2', 'volatility_2'], [0.01, 0.04, nan, nan])
+    """
     windows = {min(1, whole_number("lookback", lookback))} | {lookback * quarter // 4 for quarter in (1, 2, 3, 4)}
     return trailing_features(returns, windows - {0}), forward_return(returns, horizon)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Rules:
-    """Each rule's earned returns before costs, and its turnover."""
+    """A grid of trading rules on one market. Each table has one column for each rule.
+
+    Attributes
+    ----------
+    returns : DataFrame
+        What each rule earned in each period, before costs.
+    turnover : DataFrame
+        How much it traded to earn that.
+    positions : DataFrame
+        The position that earned it: 1, 0 or −1.
+    parameters : DataFrame
+        A row for each rule, with its `fast` and `slow` length.
+    """
 
     returns: pd.DataFrame
     turnover: pd.DataFrame
+    positions: pd.DataFrame
+    parameters: pd.DataFrame
 
     def net(self, cost_bps: float) -> pd.DataFrame:
-        return self.returns - cost_bps / 1e4 * self.turnover if cost_bps else self.returns
+        """The returns after paying `cost_bps` for each unit traded."""
+        cost_bps = real_number("cost_bps", cost_bps, least=0)
+        return Search(self.returns, self.turnover.to_numpy(), self.parameters, cost_bps).returns()
+
+    def __repr__(self) -> str:
+        names = self.returns.columns
+        return f"{counted(len(names), 'rule')} over {len(self.returns):,} periods, from {names[0]} to {names[-1]}"
 
 
 def longest_average(lookback: int) -> int:
@@ -59,17 +109,34 @@ def longest_average(lookback: int) -> int:
 
 
 def moving_average_rules(returns: ArrayLike, *, lookback: int, only: str | None = None) -> Rules:
-    """Long when a fast average of the price is above a slow one, else short, for round lengths within `lookback`.
+    """A grid of rules that are long while a fast average of the price is above a slow one, and else short.
 
-    A row holds the return earned in its period, on the position of the period before. The longest
-    warm-up is dropped for all rules. A very long series gets a coarser grid. `only` names the one rule wanted.
+    Parameters
+    ----------
+    returns : Series or array
+        The market's returns, as fractions.
+    lookback : int
+        The longest average allowed. The grid takes round lengths up to it, and fewer on a very long series.
+    only : str, optional
+        The name of the one rule wanted, such as ``"MA 5/20"``.
+
+    Returns
+    -------
+    Rules
+        A period's return is earned on the averages of the period before. All rules lose the longest warm-up.
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> cv.moving_average_rules(cv.simulate_break(500), lookback=10)
+    8 rules over 490 periods, from MA 1/2 to MA 5/10
     """
     index, values = _series(returns)
     warm_up = longest_average(whole_number("lookback", lookback))
     pairs = [(fast, slow) for slow in AVERAGES for fast in AVERAGES if 2 * fast <= slow <= warm_up]
     if len(pairs) < 2:
         raise InputError("A grid of moving averages needs a lookback of 3 or more. Raise the feature lookback w.")
-    if len(values) < warm_up + 10:
+    if len(values) < warm_up + _FEWEST_PERIODS:
         raise InputError(f"{len(values)} periods leave nothing after an average of {warm_up}. Lower the lookback w.")
     if (ruin := values < -1).any():
         raise InputError(
@@ -77,17 +144,29 @@ def moving_average_rules(returns: ArrayLike, *, lookback: int, only: str | None 
         )
     if only is not None and not (pairs := [pair for pair in pairs if _NAME.format(*pair) == only]):
         raise InputError(f"There is no rule {only!r} within a lookback of {lookback}.")
-    pairs = pairs[:: -max(1, min(-(-len(pairs) * len(values) // _MAX_RULE_CELLS), len(pairs) // 2))][::-1]
+    pairs = _thinned(pairs, len(values))
+
     price = pd.Series(np.cumprod(1 + values))
     average = {n: price.rolling(n).mean().to_numpy()[warm_up - 1 : -1] for n in {n for pair in pairs for n in pair}}
-    # Averages that differ by rounding alone, as over a flat price, give no signal.
-    gaps = ((average[fast] - average[slow], 1e-12 * average[slow]) for fast, slow in pairs)
-    positions = np.array([(gap > least).view(np.int8) - (gap < -least).view(np.int8) for gap, least in gaps])
-    names, dates = [_NAME.format(*pair) for pair in pairs], index[warm_up:]
-    traded = np.abs(np.diff(positions, axis=1, prepend=np.int8(0)))
+    positions = np.empty((len(values) - warm_up, len(pairs)), dtype=np.int8, order="F")
+    for rule, (fast, slow) in enumerate(pairs):
+        gap, rounding = average[fast] - average[slow], _ROUNDING * average[slow]
+        np.subtract(gap > rounding, gap < -rounding, out=positions[:, rule], dtype=np.int8)
+
+    names, dates = pd.Index([_NAME.format(*pair) for pair in pairs]), index[warm_up:]
     return Rules(
-        pd.DataFrame((positions * values[warm_up:]).T, dates, names, copy=False), pd.DataFrame(traded.T, dates, names)
+        returns=pd.DataFrame(positions * values[warm_up:, np.newaxis], dates, names, copy=False),
+        turnover=pd.DataFrame(turnover_of(positions), dates, names, copy=False),
+        positions=pd.DataFrame(positions, dates, names, copy=False),
+        parameters=pd.DataFrame(np.array(pairs), names, ["fast", "slow"]),
     )
+
+
+def _thinned(pairs: list[tuple[int, int]], n_periods: int) -> list[tuple[int, int]]:
+    """Every n-th pair, ending with the last, so that the grid fits in memory. At least two stay."""
+    step = math.ceil(len(pairs) * n_periods / _MAX_RULE_CELLS)
+    step = max(1, min(step, len(pairs) // 2))
+    return pairs[(len(pairs) - 1) % step :: step]
 
 
 def _series(returns: ArrayLike) -> tuple[pd.Index, Floats]:

@@ -1,0 +1,25 @@
+"""Trading costs: the one place where they are subtracted."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cv_engine._core.checks import Floats
+
+BASIS_POINT = 1e-4
+Returns = TypeVar("Returns", Floats, pd.DataFrame)
+
+
+def net_of_costs(returns: Returns, turnover: Any, cost_bps: float) -> Returns:
+    """The returns less `cost_bps` for each unit of `turnover`, which has the same rows and columns."""
+    if not cost_bps:
+        return returns
+    net: Returns = returns - cost_bps / 1e4 * np.asarray(turnover)
+    return net
+
+
+def turnover_of(positions: NDArray[Any]) -> NDArray[Any]:
+    """How far each row's position is from the one before, starting flat."""
+    return np.abs(np.diff(positions, axis=0, prepend=np.zeros_like(positions[:1])))
