@@ -10,7 +10,6 @@ from cv_engine.overfitting import *  # noqa: F403
 from cv_engine.reading import Ambiguity, Table, read_table
 from cv_engine.reading.windows import common_window
 from cv_engine.sharpe import (
-    deflate_best,
     deflated_sharpe_ratio,
     effective_trials,
     expected_max_sharpe,

@@ -14,6 +14,7 @@ from cv_engine._core.moments import Metric
 from cv_engine._core.periods import Timeline
 from cv_engine.backtesting.execution import Progress
 from cv_engine.counts import counts_by_k
+from cv_engine.overfitting.forces import block_forces as block_forces
 from cv_engine.overfitting.no_skill import pbo_test
 from cv_engine.overfitting.pbo import MAX_BLOCKS, MIN_BLOCK_LENGTH, cscv
 from cv_engine.splitting.purging import Embargo

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Bools, Floats, Ints, Seed, one_of, real_number, returns_frame, whole_number
 from cv_engine._core.errors import InputError
-from cv_engine._core.moments import METRICS, Metric, Moments, block_numbers
+from cv_engine._core.moments import METRICS, NO_LOSS, Metric, Moments, block_numbers
 from cv_engine._core.periods import year_length
 from cv_engine._core.subsets import sample_numbers, subsets
-from cv_engine._core.wording import quote_some
+from cv_engine._core.wording import number_text, percent_text, quote_some
 from cv_engine.overfitting._ranking import rank_winners
 
 MIN_BLOCK_LENGTH = 5
@@ -40,11 +40,9 @@ class Blocks:
         cls, frame: pd.DataFrame, n_blocks: int, metric: Metric, periods_per_year: float | None, risk_free: float
     ) -> "Blocks":
         one_of("metric", metric, METRICS)
-        if whole_number("n_blocks", n_blocks, 2) % 2 or n_blocks > MAX_BLOCKS:
-            raise InputError(f"n_blocks must be even, to halve, and at most {MAX_BLOCKS}, not {n_blocks}.")
-        length, rest = divmod(len(frame), int(n_blocks))
+        length, rest = divmod(len(frame), block_count(n_blocks))
         if length < MIN_BLOCK_LENGTH:
-            most = len(frame) // MIN_BLOCK_LENGTH // 2 * 2
+            most = most_blocks(len(frame))
             raise InputError(
                 f"{len(frame)} rows are too few for {n_blocks} blocks, which need {MIN_BLOCK_LENGTH} rows each. "
                 + (f"Lower the blocks S to {most} or fewer." if most > 2 else "Bring a longer history.")
@@ -80,21 +78,51 @@ class Blocks:
         return np.asarray(np.concatenate(parts) * np.sqrt(self.periods_per_year))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class CSCVResult:
-    """One entry per split, in lexicographic order: split i and split `n_splits - 1 - i` mirror each other.
+    """Each split's in-sample winner, and how it did out of sample.
 
-    `ranks` are the in-sample winners' out-of-sample ranks, 1 = best. `winners` are positions in `names`.
+    The splits are in lexicographic order, so split i and split `n_splits - 1 - i` mirror each other.
+
+    Attributes
+    ----------
+    ranks : each winner's rank out of sample, with 1 the best. Tied variants share their mean rank.
+    winners : each winner's position in `names`.
+    in_sample : splits by blocks, true where the block is in sample.
+    metric : what the variants were ranked by.
+    blocks : the returns, summed up block by block. `blocks.length` is the periods in a block.
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> result = cv.cscv(cv.simulate_strategies(sharpe=3), 8)
+    >>> result.win_share.idxmax(), result.probability_of_loss
+    ('Strategy 0', 0.0)
     """
 
     ranks: Floats
     winners: Ints
-    in_sample: Bools = field(repr=False)
+    in_sample: Bools
     metric: Metric
-    blocks: Blocks = field(repr=False)
+    blocks: Blocks
+
+    @classmethod
+    def of(cls, blocks: Blocks, metric: Metric, max_splits: int | None, rng: Seed) -> "CSCVResult":
+        """The CSCV of returns that were cut into blocks already."""
+        blocks.check_rankable()
+        halves = draw_halves(len(blocks.moments.count), max_splits, rng)
+        winners, ranks = rank_winners(blocks.moments, halves, ~halves, metric)
+        return cls(
+            ranks=np.concatenate([ranks[0], ranks[1, ::-1]]),
+            winners=np.concatenate([winners[0], winners[1, ::-1]]),
+            in_sample=np.concatenate([halves, ~halves[::-1]]),
+            metric=metric,
+            blocks=blocks,
+        )
 
     @property
     def names(self) -> pd.Index:
+        """The columns that were ranked."""
         return self.blocks.names
 
     @property
@@ -104,26 +132,32 @@ class CSCVResult:
 
     @property
     def rows_left_out(self) -> int:
+        """The last rows, which did not fill a block."""
         return self.blocks.rows_left_out
 
     @property
     def n_strategies(self) -> int:
+        """The number of columns that were ranked, M."""
         return len(self.names)
 
     @property
     def n_blocks(self) -> int:
+        """The number of blocks, S."""
         return int(self.in_sample.shape[1])
 
     @property
     def n_splits(self) -> int:
+        """The number of splits that were scored."""
         return len(self.ranks)
 
     @property
     def total_splits(self) -> int:
+        """The number of splits that there are."""
         return comb(self.n_blocks, self.n_blocks // 2)
 
     @property
     def is_sampled(self) -> bool:
+        """Whether only a sample of the splits was scored."""
         return self.n_splits < self.total_splits
 
     @property
@@ -131,13 +165,14 @@ class CSCVResult:
         """λ = ln(r / (M + 1 − r)). Positive where the winner lands in the worse half."""
         return np.log(self.ranks / (self.n_strategies + 1 - self.ranks))
 
-    @property
+    @cached_property
     def pbo(self) -> float:
         """The share of splits with λ > 0, plus half the share with λ = 0."""
         return float(overfit(self.ranks, self.n_strategies).mean())
 
     @property
     def share_at_zero(self) -> float:
+        """The share of splits with λ = 0, in which the winner lands exactly in the middle."""
         return float(np.mean(2 * self.ranks == self.n_strategies + 1))
 
     @property
@@ -151,10 +186,12 @@ class CSCVResult:
 
     @cached_property
     def in_sample_sharpe(self) -> Floats:
+        """Each winner's annualised Sharpe on the half that chose it."""
         return self.blocks.sharpe(self.in_sample, self.winners)
 
     @cached_property
     def out_of_sample_sharpe(self) -> Floats:
+        """Each winner's annualised Sharpe on the other half."""
         return self.blocks.sharpe(self.in_sample[::-1], self.winners)
 
     @property
@@ -164,6 +201,7 @@ class CSCVResult:
 
     @property
     def win_share(self) -> "pd.Series[float]":
+        """The share of the splits that each variant wins."""
         return pd.Series(np.bincount(self.winners, minlength=self.n_strategies) / self.n_splits, self.names)
 
     def split_sharpes(self, split: int) -> pd.DataFrame:
@@ -171,7 +209,21 @@ class CSCVResult:
         both = self.blocks.sharpe(self.in_sample[[split, -1 - split]], np.arange(self.n_strategies)[np.newaxis])
         return pd.DataFrame(both.T, self.names, ["in_sample", "out_of_sample"])
 
+    def split_scores(self, split: int) -> pd.DataFrame:
+        """Every strategy's annualised `metric` in the two halves of one split. These decide its winner and rank."""
+        halves = block_numbers(self.in_sample[[split, -1 - split]])[..., np.newaxis]
+        both = self.blocks.moments.score(halves, np.arange(self.n_strategies), self.metric)
+        year = self.blocks.periods_per_year
+        annual = np.where(both == NO_LOSS, np.inf, both * (year if self.metric == "mean" else np.sqrt(year)))
+        return pd.DataFrame(annual.T, self.names, ["in_sample", "out_of_sample"])
+
+    def winner_of(self, split: int) -> Hashable:
+        """The name of the variant with the best `metric` in sample in one split."""
+        name: Hashable = self.names[self.winners[split]]
+        return name
+
     def summary(self) -> dict[str, float]:
+        """PBO, the distribution of the ranks, and the winners' mean Sharpes."""
         inside, outside = self.in_sample_sharpe, self.out_of_sample_sharpe
         quantiles = np.quantile(self.ranks, [0.05, 0.25, 0.5, 0.75, 0.95])
         return {
@@ -189,6 +241,7 @@ class CSCVResult:
         }
 
     def to_frame(self) -> pd.DataFrame:
+        """A row for each split: its winner, rank, logit and both Sharpes."""
         return pd.DataFrame(
             {
                 "winner": self.names.to_flat_index()[self.winners],
@@ -198,6 +251,16 @@ class CSCVResult:
                 "out_of_sample_sharpe": self.out_of_sample_sharpe,
             }
         ).rename_axis("split")
+
+    def __repr__(self) -> str:
+        splits = f"{self.n_splits:,} sampled splits" if self.is_sampled else f"all {self.n_splits:,} splits"
+        inside, outside = number_text(self.in_sample_sharpe.mean()), number_text(self.out_of_sample_sharpe.mean())
+        return (
+            f"PBO {number_text(self.pbo)} for {self.n_strategies:,} variants ranked by {self.metric}, "
+            f"over {splits} of {self.n_blocks} blocks.\n"
+            f"The winner's Sharpe averages {inside} in sample and {outside} out of sample, "
+            f"where it loses in {percent_text(self.probability_of_loss)} of the splits."
+        )
 
 
 def cscv(
@@ -212,25 +275,42 @@ def cscv(
 ) -> CSCVResult:
     """Pick the best column on each half of the blocks, and rank it on the other half.
 
-    `returns` has one row per period and one column per variant. `risk_free` is an annual rate. Up to 20
-    blocks every split is scored, and above that 20,000 seeded ones; `max_splits` replaces both numbers.
+    Parameters
+    ----------
+    returns : one row for each period and one column for each variant.
+    n_blocks : the even number of blocks, S, that the history is cut into. The last T mod S rows are left out.
+    metric : what the variants are ranked by: "sharpe", "mean" or "sortino".
+    periods_per_year : by default what the dates imply, or 252 without dates.
+    risk_free : an annual rate.
+    max_splits : above this many splits, this many are sampled. By default every split is scored up to 20 blocks,
+        and 20,000 are sampled above that.
+    rng : a seed or a NumPy generator, for that sample.
 
-    >>> returns = np.random.default_rng(0).normal(0, 0.01, (2000, 8)) + np.eye(8)[0] * 0.002
-    >>> result = cscv(returns, 8)
+    Returns
+    -------
+    A `CSCVResult`. `pbo_test` also says whether its PBO is lower than luck would give.
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> result = cv.cscv(cv.simulate_strategies(2000, 8, sharpe=3), 8)
     >>> result.n_splits, result.pbo
     (70, 0.0)
     """
     blocks = Blocks.of(returns_frame(returns), n_blocks, metric, periods_per_year, risk_free)
-    blocks.check_rankable()
-    halves = draw_halves(int(n_blocks), max_splits, rng)
-    winners, ranks = rank_winners(blocks.moments, halves, ~halves, metric)
-    return CSCVResult(
-        ranks=np.concatenate([ranks[0], ranks[1, ::-1]]),
-        winners=np.concatenate([winners[0], winners[1, ::-1]]),
-        in_sample=np.concatenate([halves, ~halves[::-1]]),
-        metric=metric,
-        blocks=blocks,
-    )
+    return CSCVResult.of(blocks, metric, max_splits, rng)
+
+
+def block_count(n_blocks: int) -> int:
+    """The number of blocks, checked."""
+    if whole_number("n_blocks", n_blocks, 2) % 2 or n_blocks > MAX_BLOCKS:
+        raise InputError(f"n_blocks must be even, to halve, and at most {MAX_BLOCKS}, not {n_blocks}.")
+    return int(n_blocks)
+
+
+def most_blocks(n_periods: int) -> int:
+    """The largest even number of blocks that this many periods allow."""
+    return min(MAX_BLOCKS, n_periods // MIN_BLOCK_LENGTH // 2 * 2)
 
 
 def overfit(ranks: Floats, n_strategies: int) -> Floats:
