@@ -1,1 +1,6 @@
-"""Seeded experiments that show leakage. Each function is one draw: average many to see the effect."""
+"""The lessons' seeded experiments. Each function is one draw, and `repeat` makes many, whose mean shows the effect."""
+
+from cv_engine.experiments import embargo, future, ladder, shortcuts, walkthroughs
+from cv_engine.experiments.repeating import repeat
+
+__all__ = ["embargo", "future", "ladder", "repeat", "shortcuts", "walkthroughs"]

@@ -22,3 +22,8 @@ def embargo_gain(seed: int) -> dict[int, float]:
 
     honest = sharpe(LOOKBACK)
     return {declared: sharpe(declared) - honest for declared in DECLARED}
+
+
+def gains(seed: int) -> dict[str, float]:
+    """`embargo_gain`, with each embargo named."""
+    return {f"Embargo of {days} days" if days else "No embargo": gain for days, gain in embargo_gain(seed).items()}

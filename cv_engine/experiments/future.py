@@ -10,6 +10,7 @@ from cv_engine.examples.strategies import forward_return
 from cv_engine.splitting.splitters import CombinatorialPurgedCV, WalkForward
 
 N_ROWS = 2000
+CPCV = CombinatorialPurgedCV(6, 2, horizon=1, lookback=1)
 
 
 def across_break(seed: int, at: float) -> tuple[Paths, Paths]:
@@ -24,9 +25,23 @@ def on_price_level(seed: int) -> tuple[Paths, Paths]:
     return _both_ways(returns.cumsum(), returns)
 
 
+def sharpes_across_break(seed: int, at: float) -> dict[str, float]:
+    """The Sharpes of `across_break`: the mean of CPCV's paths, and walk-forward's."""
+    return _sharpes(*across_break(seed, at))
+
+
+def sharpes_on_price_level(seed: int) -> dict[str, float]:
+    """The same for `on_price_level`."""
+    return _sharpes(*on_price_level(seed))
+
+
+def _sharpes(cpcv: Paths, forward: Paths) -> dict[str, float]:
+    return {"CPCV": float(cpcv.sharpe.mean()), "Walk-forward": float(forward.sharpe[0])}
+
+
 def _both_ways(feature: "pd.Series[float]", returns: "pd.Series[float]") -> tuple[Paths, Paths]:
     """On the periods that both test."""
     labels = forward_return(returns, 1)
-    cpcv = backtest(Ridge(), feature, labels, returns, CombinatorialPurgedCV(6, 2, horizon=1, lookback=1))
+    cpcv = backtest(Ridge(), feature, labels, returns, CPCV)
     forward = backtest(Ridge(), feature, labels, returns, WalkForward(5, horizon=1))
     return cpcv.over(forward.returns.index), forward

@@ -33,6 +33,15 @@ FOLD_COUNTS = (5, 10, 25, 50)
 
 @dataclass(frozen=True, eq=False)
 class Rung:
+    """What one way of validating reports.
+
+    Attributes
+    ----------
+    ic : the uncentred correlation of the forecasts with their labels.
+    sharpe : the annualised Sharpe of trading the forecasts.
+    returns : the returns of that trading.
+    """
+
     ic: float
     sharpe: float
     returns: "pd.Series[float]" = field(repr=False)
@@ -40,6 +49,7 @@ class Rung:
 
 @lru_cache(maxsize=4)
 def market(seed: int, *, edge: bool = False) -> Market:
+    """This seed's market: pure noise or, with `edge`, noise and a slow trend."""
     return Market.draw(seed, N_ROWS, HORIZON, _WINDOWS, edge=edge)
 
 
@@ -65,7 +75,12 @@ def climb(rung: str, seed: int, *, edge: bool = False) -> Rung:
     return Rung(data.skill(predictions), sharpe_ratio(returns), returns)
 
 
-def skill_by_distance(seed: int, *, edge: bool = False, n_folds: int = 10) -> dict[tuple[str, str], float]:
+def sharpes(seed: int, edge: bool = False) -> dict[str, float]:
+    """The Sharpe that each rung reports on this seed's market."""
+    return {rung: climb(rung, seed, edge=edge).sharpe for rung in RUNGS}
+
+
+def skill_by_distance(seed: int, edge: bool = False, *, n_folds: int = 10) -> dict[tuple[str, str], float]:
     """The IC of test rows by how far they lie from the nearest border between folds, without and with purging."""
     data, found = market(seed, edge=edge), {}
     borders = np.arange(1, n_folds) * (N_ROWS // n_folds) - 0.5
@@ -77,7 +92,7 @@ def skill_by_distance(seed: int, *, edge: bool = False, n_folds: int = 10) -> di
     return found
 
 
-def skill_by_folds(seed: int, *, edge: bool = False) -> dict[tuple[str, str], float]:
+def skill_by_folds(seed: int, edge: bool = False) -> dict[tuple[str, str], float]:
     """The IC of unpurged contiguous folds by their number, for a model that memorises and one that cannot."""
     data = market(seed, edge=edge)
     return {

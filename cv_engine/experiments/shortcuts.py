@@ -1,6 +1,6 @@
 """Ways to flatter a backtest that purging does not touch."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from cv_engine._core.checks import one_of
 from cv_engine.backtesting.paths import Paths
@@ -9,9 +9,17 @@ from cv_engine.examples.models import Ridge
 from cv_engine.experiments.market import Market
 from cv_engine.splitting.splitters import PurgedKFold
 
-SHORTCUTS = ("free", "scaling", "tuning", "best", "peek")
+LABELS = {
+    "free": "zero costs",
+    "scaling": "scaling on the full sample",
+    "tuning": "tuning on the test folds",
+    "best": "the best of six variants",
+    "peek": "a feature that peeks",
+}
+SHORTCUTS = tuple(LABELS)
 N_ROWS, HORIZON, COST_BPS = 1000, 5, 20.0
 WINDOWS = (5, 10, 15, 20, 40, 60)
+_FIXED_WINDOW = 20
 _GRID = {"alpha": [1.0, 1e3, 1e5]}
 
 
@@ -37,4 +45,10 @@ def with_shortcuts(seed: int, taken: Collection[str] = (), *, edge: bool = False
             return grid_search(model, _GRID, own, data.labels, data.returns, cv, cost_bps=cost).best
         return nested_backtest(model, _GRID, own, data.labels, data.returns, cv, inner_splits=2, cost_bps=cost)
 
-    return max(map(run, WINDOWS if "best" in taken else [20]), key=lambda paths: paths.sharpe[0])
+    return max(map(run, WINDOWS if "best" in taken else [_FIXED_WINDOW]), key=lambda paths: paths.sharpe[0])
+
+
+def sharpe(seed: int, taken: Sequence[str] = (), edge: bool = False) -> dict[str, float]:
+    """The Sharpe of `with_shortcuts`, under the name of the last shortcut taken."""
+    found = with_shortcuts(seed, taken, edge=edge)
+    return {f"+ {LABELS[taken[-1]]}" if taken else "Honest": float(found.sharpe[0])}

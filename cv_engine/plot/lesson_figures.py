@@ -1,64 +1,99 @@
 """The experiments' results: one draw beside the mean of many."""
 
-from collections.abc import Mapping
+import textwrap
 
 import numpy as np
 import pandas as pd
 
 from cv_engine.plot import style
-from cv_engine.plot.path_figures import curve
-from cv_engine.plot.style import Figure, Trace, axis, dots, figure, line, rule
+from cv_engine.plot.style import Drawing, Trace, axis, dots, drawing, line, picture, plain, rule
+
+_NARROW_LABEL = 17
 
 
-def draws(table: pd.DataFrame, title: str = style.SHARPE_AXIS, *, height: int = 330, lit: int | None = None) -> Figure:
-    """One row for each column of `table`, whose rows are draws. The first draw is the link's own."""
-    rows, hover = np.arange(table.shape[1]), "%{x:.2f}<extra></extra>"
+@picture
+def draws(table: pd.DataFrame, title: str = style.SHARPE_AXIS, *, lit: int | None = None, height: int = 330) -> Drawing:
+    """Draw an experiment's mean results as bars, with the first draw beside them.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        One row for each draw, and one column for each thing measured.
+    title : str
+        What was measured.
+    lit : int, optional
+        The position of a column to stand out.
+    height : int
+        In pixels.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        Error bars are two standard errors of the mean.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import cv_engine as cv
+    >>> table = pd.DataFrame({"Shuffled": [3.0, 4.0], "Purged": [0.5, -0.5]})
+    >>> cv.plot.draws(table).data[0].x.tolist()
+    [3.5, 0.0]
+    """
+    rows, tip = np.arange(table.shape[1]), "%{x:.2f}<extra></extra>"
+    colours = [style.RESULT if lit in (None, row) else style.faint(style.RESULT, 0.5) for row in rows]
+    means = style.spans(rows, np.zeros(len(rows)), table.mean().to_numpy(), colours, width=0.6, hovertemplate=tip)
     traces = [
-        dots(table.iloc[0], rows, style.CONTRAST, size=11, symbol="diamond", name="This draw", hovertemplate=hover)
+        means | {"error_x": _errors(table)},
+        style.key(f"Mean of {len(table)} draws", style.RESULT),
+        dots(table.iloc[0], rows, style.CONTRAST, size=10, symbol="diamond", name="This draw", hovertemplate=tip),
     ]
-    if len(table) > 1:
-        bars = {"type": "bar", "orientation": "h", "x": table.mean().to_numpy(), "y": rows, "width": 0.6}
-        bars |= {"marker": {"color": style.RESULT}, "error_x": _errors(table), "hovertemplate": hover}
-        traces.insert(0, bars | {"name": _many(table)})
-    labels = [f"<b>▸ {name}</b>" if row == lit else name for row, name in enumerate(table.columns)]
-    names = axis("", tickvals=rows.tolist(), ticktext=labels, range=[len(rows) - 0.5, -0.5])
-    names |= {"zeroline": False, "showgrid": False}
-    return figure(traces, x=axis(title, showgrid=True), y=names, height=height, shapes=[rule(x=0)], showlegend=True)
+    names = [plain(name) for name in table.columns]
+    wrapped = ["<br>".join(map(plain, textwrap.wrap(str(name), _NARROW_LABEL))) for name in table.columns]
+    narrow = {"yaxis.ticktext": _bold(wrapped, lit), "yaxis.tickfont.size": 12, "margin.l": style.room_for(wrapped)}
+    down, margin = style.row_axis(_bold(names, lit)), {"l": style.room_for(names) + 8}
+    return drawing(traces, x=plain(title), y=down, height=height, margin=margin, narrow=narrow, shapes=[rule(x=0)])
 
 
-def profiles(table: pd.DataFrame, title: str) -> Figure:
-    """Columns are (line, step). Draws the mean of each line across its steps, with its error."""
-    traces = []
-    for name, colour, dash in zip(
-        table.columns.unique(0), (style.CONTRAST, style.RESULT), ("solid", "dash"), strict=True
-    ):
-        part = pd.DataFrame(table[name])
-        trace = line(np.arange(part.shape[1]), part.mean(), colour, dash=dash, name=name, width=3)
-        traces.append(trace | {"mode": "lines+markers"} | ({"error_y": _errors(part)} if len(table) > 1 else {}))
-    across = axis(title, tickvals=list(range(part.shape[1])), ticktext=part.columns.tolist(), zeroline=False)
-    down = axis(f"IC, mean of {len(table)} draws" if len(table) > 1 else "IC, this draw", hoverformat=".2f")
-    return figure(traces, x=across, y=down, height=320, shapes=[rule(y=0)])
+@picture
+def profiles(table: pd.DataFrame, title: str, *, height: int = 320) -> Drawing:
+    """Draw how an experiment's mean IC changes over some steps, for two cases.
 
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        One row for each draw. Its columns have two levels: the case, and the step.
+    title : str
+        What the steps are.
+    height : int
+        In pixels.
 
-def growth(curves: Mapping[str, "pd.Series[float]"], *, height: int = 300, mark: float | None = None) -> Figure:
-    """Up to two series of returns, compounded. `mark` is the period of a break."""
-    looks = (style.RESULT, "solid"), (style.CONTRAST, "dash")
-    traces = [
-        curve(returns.index, np.asarray((1 + returns).cumprod()), colour, dash=dash, name=name)
-        for (name, returns), (colour, dash) in zip(curves.items(), looks, strict=False)
-    ]
-    shapes = [rule(y=1)] + ([] if mark is None else [rule(x=mark, text="the break", dash="dash")])
-    return figure(traces, x="Period", y="Growth of 1", height=height, shapes=shapes, showlegend=True)
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        Error bars are two standard errors of the mean.
 
-
-def daily(returns: "pd.Series[float]") -> Figure:
-    days = line(returns.index, returns, style.GREY, width=1, name="Its daily returns")
-    return figure([days], x="Period", y=axis("Return", tickformat=".0%"), height=190, showlegend=True)
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import cv_engine as cv
+    >>> table = pd.DataFrame({("Unpurged", "1"): [0.6, 0.8], ("Purged", "1"): [0.1, -0.1]})
+    >>> [trace.name for trace in cv.plot.profiles(table, "Days from the edge").data]
+    ['Unpurged', 'Purged']
+    """
+    steps, traces = table.columns.unique(1), []
+    looks = (style.CONTRAST, "solid"), (style.RESULT, "dash")
+    for name, (colour, dash) in zip(table.columns.unique(0), looks, strict=False):
+        case = pd.DataFrame(table[name])
+        trace = line(np.arange(len(steps)), case.mean(), colour, dash=dash, name=plain(name), width=3)
+        traces.append(trace | {"mode": "lines+markers", "error_y": _errors(case)})
+    across = axis(plain(title), tickvals=list(range(len(steps))), ticktext=list(map(plain, steps)), tickangle=0)
+    down = axis(f"Skill (IC), mean of {len(table)} draws", hoverformat=".2f")
+    return drawing(traces, x=across, y=down, height=height, shapes=[rule(y=0)])
 
 
 def _errors(table: pd.DataFrame) -> Trace:
     return {"array": 2 * table.sem().to_numpy(), "color": style.GREY, "thickness": 2, "width": 4}
 
 
-def _many(table: pd.DataFrame) -> str:
-    return f"Mean of {len(table)} draws"
+def _bold(labels: list[str], lit: int | None) -> list[str]:
+    return [f"<b>{label}</b>" if row == lit else label for row, label in enumerate(labels)]

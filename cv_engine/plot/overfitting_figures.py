@@ -1,136 +1,367 @@
-"""What CSCV found, and the deflated Sharpe."""
+"""What CSCV found: the winners' ranks over all splits, and one split at a time."""
+
+import math
 
 import numpy as np
 
-from cv_engine import CSCVResult
-from cv_engine._core.checks import Floats
+from cv_engine._core.checks import Floats, Ints, whole_number
+from cv_engine._core.wording import counted
 from cv_engine.overfitting.comparisons import Dominance
+from cv_engine.overfitting.pbo import CSCVResult, overfit
 from cv_engine.plot import style
-from cv_engine.plot.style import Figure, Trace, axis, dots, figure, line, plain, rule
+from cv_engine.plot.style import Drawing, Trace, axis, dots, drawing, faint, line, picture, plain, rule, share_axis
 from cv_engine.plot.thinning import spaced
-from cv_engine.sharpe import NORMAL, Deflation
 
-_SHARE = {"tickformat": ".0%"}
+_MOST_STEPS = 400
+_MOST_DOTS = 800
+_MOST_BARS = 50
+_MOST_WINNERS = 12
+_MOST_VARIANTS = 200
+_SCORE_AXES = {
+    "sharpe": axis(style.SHARPE_AXIS),
+    "sortino": axis("Sortino ratio (annualised)"),
+    "mean": axis("Mean return a year", tickformat=".1~%"),
+}
 
 
-def logit_cdf(result: CSCVResult, *, height: int = 340) -> Figure:
-    """PBO is the height above the curve at 0; a step exactly there counts half."""
-    m, pbo = result.n_strategies, result.pbo
-    values, counts = np.unique(result.logits, return_counts=True)
-    reach = max(3.0, float(np.log(m)) + 0.4)
-    ranks, smooth = spaced(m, 400) + 1, np.linspace(-reach, reach, 61)
-    kept = spaced(len(values), 1000)
+def counting_order(result: CSCVResult) -> Ints:
+    """The splits in a fixed, shuffled order. In their own order the first ones share most of their blocks."""
+    return np.random.default_rng(0).permutation(result.n_splits)
 
-    def steps(at: Floats, heights: Floats, colour: str, name: str, width: float) -> Trace:
-        return line([-reach, *at, reach], [0, *heights, 1], colour, shape="hv", name=name, width=width)
 
+@picture
+def logits(result: CSCVResult, *, n_splits: int | None = None, pbo: float | None = None, height: int = 340) -> Drawing:
+    """Draw the CDF of the winners' logit ranks, from which PBO is read at 0.
+
+    Parameters
+    ----------
+    result : CSCVResult
+        From `cscv`.
+    n_splits : int, optional
+        Count only this many splits, in a fixed shuffled order, to show how the curve is built.
+    pbo : float, optional
+        The number to print, such as `pbo_test`'s. By default it is that of the splits counted.
+    height : int
+        In pixels.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        PBO is the height above the curve at 0. A step exactly at 0 counts half.
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> result = cv.cscv(cv.simulate_strategies(500, 10, rng=0), 8)
+    >>> [trace.name for trace in cv.plot.logits(result).data if trace.name]
+    ['The winners', 'No skill', 'Standard normal']
+    """
+    counted_ranks = result.ranks
+    if n_splits is not None:
+        counted_ranks = counted_ranks[counting_order(result)[: whole_number("n_splits", n_splits, 1)]]
+    n_variants = result.n_strategies
+    above_curve = float(overfit(counted_ranks, n_variants).mean())
+    reach = max(3.0, math.log(n_variants) + 0.4)
+
+    def logit(rank: Floats | Ints) -> Floats:
+        return np.asarray(np.log(rank / (n_variants + 1 - rank)))
+
+    def steps(at: Floats, shares: Floats, colour: str, width: float, name: str) -> Trace:
+        kept = spaced(len(at), _MOST_STEPS)
+        x, y = np.r_[-reach, at[kept], reach], np.r_[0, shares[kept], 1]
+        tip = "%{y:.0%} of splits at or below %{x:.2f}<extra></extra>"
+        return line(x, y, colour, shape="hv", width=width, name=name, hovertemplate=tip)
+
+    seen, counts = np.unique(counted_ranks, return_counts=True)
+    shares = np.cumsum(counts) / len(counted_ranks)
+    every_rank, smooth = np.arange(1, n_variants + 1), np.linspace(-reach, reach, 61)
+    normal = [(1 + math.erf(x / math.sqrt(2))) / 2 for x in smooth]
+    label = f"<b>PBO = {above_curve if pbo is None else pbo:.2f}</b>"
     traces = [
-        steps(np.log(ranks / (m + 1 - ranks)), ranks / m, "rgba(138,144,153,0.55)", "No skill (logistic)", 1.5),
-        line(smooth, [NORMAL.cdf(x) for x in smooth], style.GREY, dash="dash", name="Standard normal"),
-        steps(values[kept], np.cumsum(counts)[kept] / result.n_splits, style.RESULT, "The winners", 3),
-        line([0, 0], [1 - pbo, 1], style.CONTRAST, width=6, hoverinfo="skip"),
+        steps(logit(seen), shares, style.RESULT, 3, "The winners") | {"zorder": 1},
+        steps(logit(every_rank), every_rank / n_variants, faint(style.GREY, 0.6), 1.5, "No skill"),
+        line(smooth, normal, style.GREY, width=1.5, dash="dash", name="Standard normal", hoverinfo="skip"),
+        line([0, 0], [1 - above_curve, 1], style.CONTRAST, width=7, hoverinfo="skip", zorder=2),
+        # No curve rises above 1, so none can strike through this label.
+        style.words([0], [1.07], [label], textfont={"color": style.CONTRAST, "size": 16}),
+        style.words([reach], [0.05], ["Worse half: overfit "], "middle left", textfont={"color": style.CONTRAST}),
     ]
-    note = {"x": 0, "y": min(1 - pbo / 2, 0.96), "text": f"<b>PBO = {pbo:.2f}</b>", "xanchor": "right", "xshift": -8}
-    note |= {"showarrow": False, "font": {"color": style.CONTRAST, "size": 15}}
-    across = axis("Logit rank λ out of sample (← better, worse →)", range=[-reach, reach], hoverformat=".2f")
-    down = axis("Share of splits at or below λ", range=[-0.02, 1.02], **_SHARE)
-    return figure(traces, x=across, y=down, height=height, annotations=[note], shapes=[rule(x=0)])
+    if n_splits is not None:
+        newest = counted_ranks[-1:]
+        mark = dots(logit(newest), shares[seen.searchsorted(newest)], style.RESULT, size=15, hoverinfo="skip")
+        traces.append(mark | {"name": f"This split: rank {newest[0]:,g}", "zorder": 3})
+    across = axis("The winner's logit rank λ, out of sample", range=[-reach, reach], showgrid=False)
+    down = share_axis("Share of splits at or below λ", range=[-0.02, 1.14], tickvals=[0, 0.25, 0.5, 0.75, 1])
+    worse_half = style.shade(faint(style.CONTRAST, 0.09), x0=0, x1=reach, y0=0, y1=1)
+    note = ""
+    if len(counted_ranks) < result.total_splits:
+        note = f"Counted: {len(counted_ranks):,} of {counted(result.total_splits, 'split')}."
+    return drawing(traces, x=across, y=down, height=height, note=note, shapes=[worse_half])
 
 
-def rank_histogram(result: CSCVResult) -> Figure:
-    """Each bar holds the same number of whole ranks, but perhaps the last."""
-    m = result.n_strategies
-    edges = np.unique([*range(0, m, -(-m // 50)), m]) + 0.5
+@picture
+def ranks(result: CSCVResult, *, height: int = 340) -> Drawing:
+    """Draw how often the in-sample winner lands at each rank out of sample.
+
+    Parameters
+    ----------
+    result : CSCVResult
+        From `cscv`.
+    height : int
+        In pixels.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        A histogram, with the level that a winner without skill would reach.
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> result = cv.cscv(cv.simulate_strategies(500, 10, rng=0), 8)
+    >>> len(cv.plot.ranks(result).data[0].x)
+    10
+    """
+    n_variants = result.n_strategies
+    ranks_in_a_bar = math.ceil(n_variants / _MOST_BARS)
+    edges = np.unique([*range(0, n_variants, ranks_in_a_bar), n_variants]) + 0.5
     # A tie's mean rank may fall on an edge, and then counts half on each side.
     counts, _ = np.histogram([np.floor(result.ranks), np.ceil(result.ranks)], edges)
-    bars = _columns(edges, counts / (2 * result.n_splits), name="The winners")
-    even = line(
-        edges, np.diff(edges)[[*range(len(edges) - 1), -1]] / m, style.GREY, dash="dash", shape="hv", name="No skill"
-    )
-    return figure([bars, even], x="The winner's rank out of sample (1 = best)", y=axis("Share of splits", **_SHARE))
+    without_skill = np.diff(edges) / n_variants
+    level = np.append(without_skill, without_skill[-1])
+    traces = [
+        style.histogram(edges, counts / (2 * result.n_splits), style.RESULT, name="The winners"),
+        line(edges, level, style.GREY, dash="dash", shape="hv", name="No skill", hoverinfo="skip"),
+    ]
+    across = axis("The winner's rank out of sample (1 = best)", showgrid=False)
+    if n_variants <= 10:
+        across["dtick"] = 1
+    return drawing(traces, x=across, y=axis("Share of splits", tickformat=".1~%"), height=height)
 
 
-def in_against_out(result: CSCVResult) -> Figure:
-    shown = np.random.default_rng(0).permutation(result.n_splits)[:1500]
+@picture
+def in_against_out(result: CSCVResult, *, height: int = 340) -> Drawing:
+    """Draw each split's winner: its Sharpe in sample against its Sharpe out of sample.
+
+    Parameters
+    ----------
+    result : CSCVResult
+        From `cscv`.
+    height : int
+        In pixels.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        One dot for each split, or for a sample of 800 of them.
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> result = cv.cscv(cv.simulate_strategies(500, 10, rng=0), 8)
+    >>> len(cv.plot.in_against_out(result).data[0].x)
+    70
+    """
+    shown = counting_order(result)[:_MOST_DOTS]
     inside, outside = result.in_sample_sharpe[shown], result.out_of_sample_sharpe[shown]
     ends = [inside.min(), inside.max()]
+    tip = "%{x:.2f} in sample, %{y:.2f} out of sample<extra></extra>"
     traces = [
-        dots(inside, outside, style.RESULT, size=5, opacity=0.5, name="One split's winner"),
-        line(ends, ends, style.GREY, dash="dash", name="As good as in sample"),
+        dots(inside, outside, faint(style.RESULT, 0.55), size=6, name="One split's winner", hovertemplate=tip),
+        line(ends, ends, style.GREY, dash="dash", name="As good as in sample", hoverinfo="skip"),
     ]
-    return figure(traces, x=f"In-sample {style.SHARPE_AXIS}", y="Out of sample", shapes=[rule(y=0)])
+    note = f"A sample of {len(shown):,} of the {result.n_splits:,} splits." if len(shown) < result.n_splits else ""
+    across, down = f"In-sample {style.SHARPE_AXIS}", "Out-of-sample Sharpe ratio"
+    return drawing(traces, x=across, y=down, height=height, note=note, shapes=[rule(y=0)])
 
 
-def who_wins(result: CSCVResult) -> Figure:
-    shares = result.win_share.nlargest(12)
-    shares, marker = shares[shares > 0], {"color": style.RESULT}
-    bars = {"type": "bar", "orientation": "h", "x": shares.to_numpy(), "marker": marker, "hoverinfo": "x"}
-    names = axis("", tickvals=list(range(len(shares))), ticktext=list(map(plain, shares.index)), autorange="reversed")
-    return figure([bars], x=axis("Share of splits won in sample", **_SHARE), y=names)
+@picture
+def winners(result: CSCVResult, *, height: int = 340) -> Drawing:
+    """Draw the variants that win most often in sample.
+
+    Parameters
+    ----------
+    result : CSCVResult
+        From `cscv`.
+    height : int
+        In pixels.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        One bar for each of the twelve most frequent winners.
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> result = cv.cscv(cv.simulate_strategies(500, 10, rng=0), 8)
+    >>> round(float(sum(cv.plot.winners(result).data[0].x)), 6)
+    1.0
+    """
+    shares = result.win_share
+    ever_win = shares[shares > 0]
+    most = ever_win.nlargest(_MOST_WINNERS)
+    tips = [f"{plain(name, 80)}: {share:.1%}" for name, share in most.items()]
+    bars = style.spans(np.arange(len(most)), np.zeros(len(most)), most.to_numpy(), style.RESULT, **style.hover(tips))
+    names = style.row_axis([plain(name) for name in most.index], automargin=True)
+    note = f"The top {len(most)} of {len(ever_win):,} variants that ever win." if len(most) < len(ever_win) else ""
+    narrow = {"yaxis.ticktext": [plain(name, 18) for name in most.index]}
+    return drawing([bars], x=share_axis("Share of splits won"), y=names, height=height, note=note, narrow=narrow)
 
 
-def dominance(found: Dominance) -> Figure:
+@picture
+def dominance(found: Dominance, *, height: int = 340) -> Drawing:
+    """Draw the out-of-sample Sharpes of the in-sample winners beside those of a random pick.
+
+    Parameters
+    ----------
+    found : Dominance
+        From `cv_engine.dominance`.
+    height : int
+        In pixels.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        Two CDFs. The one further to the right is the better.
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> found = cv.dominance(cv.cscv(cv.simulate_strategies(500, 10, rng=0), 8))
+    >>> [trace.name for trace in cv.plot.dominance(found).data]
+    ['The in-sample winner', 'A random pick']
+    """
     curves = found.curves()
     traces = [
         line(curves.index, curves["winner"], style.RESULT, width=3, name="The in-sample winner"),
         line(curves.index, curves["random_pick"], style.GREY, dash="dash", name="A random pick"),
     ]
-    return figure(traces, x=f"Out-of-sample {style.SHARPE_AXIS}", y=axis("Share at or below", **_SHARE))
+    across = axis(f"Out-of-sample {style.SHARPE_AXIS}", hoverformat=".2f")
+    return drawing(traces, x=across, y=share_axis("Share at or below"), height=height)
 
 
-def deflation(found: Deflation) -> Figure:
-    trials = np.geomspace(1, max(1000, 10 * found.n_trials), 60)
-    effective = found.effective_trials
-    traces = [
-        line(trials, [found.at(n) for n in trials], style.RESULT, width=3),
-        dots([found.n_trials], [found.dsr], style.RESULT, size=14, name=f"Trials: {found.n_trials:,.0f}"),
-        dots(
-            [effective],
-            [found.at(effective)],
-            style.CONTRAST,
-            size=13,
-            symbol="diamond",
-            name=f"Effective: {effective:,.1f}",
-        ),
-    ]
-    across = axis("Number of trials (log scale)", type="log", dtick=1, hoverformat=",.0f")
-    down = axis("Deflated Sharpe (a probability)", range=[-0.04, 1.06], hoverformat=".3f")
-    return figure(traces, x=across, y=down, shapes=[rule(y=0.95, text="0.95", at_end=True)])
+@picture
+def split_blocks(result: CSCVResult, split: int, *, height: int = 115) -> Drawing:
+    """Draw which blocks one CSCV split picks the winner on, and which it judges the winner on.
+
+    Parameters
+    ----------
+    result : CSCVResult
+        From `cscv`.
+    split : int
+        The split's number, from 0.
+    height : int
+        In pixels.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> result = cv.cscv(cv.simulate_strategies(500, 10, rng=0), 8)
+    >>> cv.plot.split_blocks(result, 0).data[0].x.tolist()
+    [0, 1, 2, 3]
+    """
+    traces = _halves(result, split)
+    across = axis("Block", dtick=math.ceil(result.n_blocks / 16), tickangle=0, range=[-0.5, result.n_blocks - 0.5])
+    return drawing(traces, x=across, y=axis(visible=False), height=height, margin={"l": 14})
 
 
-def split_blocks(result: CSCVResult, split: int) -> Figure:
-    inside = result.in_sample[split]
-    traces = [
-        {"type": "bar", "x": at, "y": np.full(len(at), tall), "width": 0.92, "marker": {"color": colour}, "name": name}
-        | {"hovertemplate": "block %{x}"}
-        for name, at, colour, tall in (
-            ("In sample", np.flatnonzero(inside), style.TRAIN, 0.6),
-            ("Out of sample", np.flatnonzero(~inside), style.TEST, 1),
-        )
-    ]
-    return figure(traces, x=axis("Block", tickformat="d"), y=axis("", visible=False), height=125, barmode="overlay")
+@picture
+def split_outcome(result: CSCVResult, split: int, *, with_blocks: bool = False, height: int = 280) -> Drawing:
+    """Draw every variant in one CSCV split, as a line from its score in sample to its score out of sample.
 
+    Parameters
+    ----------
+    result : CSCVResult
+        From `cscv`.
+    split : int
+        The split's number, from 0.
+    with_blocks : bool
+        Whether to draw the split's blocks above, as `split_blocks` does.
+    height : int
+        In pixels.
 
-def split_outcome(result: CSCVResult, split: int) -> Figure:
-    """Each strategy as a line from its in-sample Sharpe to its out-of-sample one."""
-    both = result.split_sharpes(split).to_numpy()
-    others = both[np.argsort(both[:, 1])[spaced(len(both), 200)]]
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        The winner stands out, with the rank at which it lands. The worse half of the ranks is shaded.
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> result = cv.cscv(cv.simulate_strategies(500, 10, rng=0), 8)
+    >>> cv.plot.split_outcome(result, 0).layout.xaxis.ticktext
+    ('In sample', 'Out of sample')
+    """
+    both = result.split_scores(style.one_from("split", split, result.n_splits)).to_numpy()
+    finite = both[np.isfinite(both)]
+    both = both.clip(finite.min(initial=0), finite.max(initial=0))  # With no loss at all, a Sortino is infinite.
+    others = both[np.argsort(both[:, 1])[spaced(len(both), _MOST_VARIANTS)]]
     winner = int(result.winners[split])
-    y = np.column_stack([others, np.full(len(others), np.nan)]).ravel()
+    sides = style.joined([[0, 1]] * len(others))
+    name = f"Winner: {plain(result.names[winner], 24)}"
+    landing = f"<b>  rank {result.ranks[split]:,g}<br>  of {result.n_strategies:,}</b>"
     traces = [
-        line(np.tile([0, 1, np.nan], len(others)), y, "rgba(138,144,153,0.5)", width=1, name="Others"),
-        line([0, 1], both[winner], style.RESULT, width=4, name=f"Winner: {plain(result.names[winner])}"),
+        line(sides, style.joined(list(others)), faint(style.GREY, 0.55), width=1, hoverinfo="skip"),
+        line([0, 1], both[winner], style.RESULT, width=4, name=name, hovertemplate="%{y:.3~f}<extra></extra>")
+        | {"mode": "lines+markers", "marker": {"size": 11}},
+        style.words([1.02], [both[winner, 1]], [landing], "middle right", textfont={"color": style.RESULT}),
     ]
-    across = axis("", tickvals=[0, 1], ticktext=["In sample", "Out of sample"], range=[-0.15, 1.15], zeroline=False)
-    return figure(traces, x=across, y=style.SHARPE_AXIS, height=280)
+    lowest, middle = np.quantile(both[:, 1], [0, 0.5]).tolist()
+    worse_half = style.shade(faint(style.CONTRAST, 0.3), x0=0.97, x1=1.03, y0=lowest, y1=middle)
+    across = axis(tickvals=[0, 1], ticktext=["In sample", "Out of sample"], range=[-0.08, 1.05])
+    note = "Each line is a variant. Pink marks the worse half."
+    if len(others) < len(both):
+        note += f" {len(others)} of {len(both):,} variants are drawn."
+    down, strip = _SCORE_AXES[result.metric].copy(), {}
+    if with_blocks:
+        down["domain"] = [0, 0.84]
+        traces += [trace | {"xaxis": "x2", "yaxis": "y2"} for trace in _halves(result, split)]
+        strip["xaxis2"] = axis(anchor="y2", visible=False, range=[-0.5, result.n_blocks - 0.5])
+        strip["yaxis2"] = style.row_axis(["Blocks"], anchor="x2", domain=[0.89, 0.99], range=[0, 1], tickvals=[0.5])
+    return drawing(traces, x=across, y=down, height=height, note=note, margin={"r": 76}, shapes=[worse_half], **strip)
 
 
-def degradation(differences: Floats) -> Figure:
+@picture
+def degradation(differences: Floats, *, height: int = 340) -> Drawing:
+    """Draw how far one strategy's Sharpe differs between the two halves of each split.
+
+    Parameters
+    ----------
+    differences : ndarray
+        From `cv_engine.degradation`.
+    height : int
+        In pixels.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        A histogram. It is always symmetric, so only its width says anything.
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> differences = cv.degradation(cv.simulate_strategies(500, 1, rng=0), 8)
+    >>> round(float(sum(cv.plot.degradation(differences).data[0].y)), 6)
+    1.0
+    """
     counts, edges = np.histogram(differences, 31)
-    across = f"In-sample minus out-of-sample {style.SHARPE_AXIS}"
-    return figure([_columns(edges, counts / len(differences))], x=across, y=axis("Share of splits", **_SHARE))
+    bars = style.histogram(edges, counts / len(differences), style.RESULT)
+    across = axis("Sharpe in sample minus out of sample<br>(annualised)", showgrid=False)
+    return drawing([bars], x=across, y=share_axis("Share of splits"), height=height, margin={"b": 66})
 
 
-def _columns(edges: Floats, heights: Floats, **more: str) -> Trace:
-    shape = {"x": (edges[1:] + edges[:-1]) / 2, "y": heights, "width": 0.92 * np.diff(edges)}
-    return {"type": "bar", "marker": {"color": style.RESULT}, **shape, **more}
+def _halves(result: CSCVResult, split: int) -> list[Trace]:
+    """A bar for each block, in the colour of its half."""
+    in_sample = result.in_sample[style.one_from("split", split, result.n_splits)]
+    halves = ("In sample", in_sample, style.TRAIN, 0.7), ("Out of sample", ~in_sample, style.TEST, 1)
+    traces = []
+    for name, members, colour, tall in halves:
+        at = np.flatnonzero(members)
+        tip = f"Block %{{x}}: {name.lower()}<extra></extra>"
+        traces.append(style.columns(at, np.full(len(at), tall), colour, width=0.92, name=name, hovertemplate=tip))
+    return traces

@@ -1,100 +1,325 @@
-"""Colours, axes and the one way a figure is made. Every colour reads on a light and on a dark page."""
+"""Colours, axes and the one way a drawing is made. Every colour reads on a light and on a dark page.
 
+A drawing is a Plotly figure in plain dicts. The pages send one to the browser many times a second while a slider is
+dragged, and building Plotly's own objects would cost more than the analysis.
+
+Two entries are for the page that shows a drawing. `layout.meta.narrow` holds the changes to make on a phone, as
+dotted paths into the layout. A trace's `meta.sets` names the settings that a click on it changes, and the clicked
+point's `customdata` starts with their values.
+"""
+
+import functools
 import html
-from typing import Any
+import inspect
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import Floats
+from cv_engine._core.checks import Floats, whole_number
+from cv_engine._core.errors import InputError
+from cv_engine._core.wording import shorten
 
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+Arguments = ParamSpec("Arguments")
 Trace = dict[str, Any]
-Figure = dict[str, Any]
-"""A Plotly figure in its plain form. Building and validating Plotly's objects would cost more than the analysis."""
+Drawing = dict[str, Any]
+"""A Plotly figure in its plain form: `data` and `layout`."""
 
+# These five mean a row's role, and nothing else.
 TRAIN, TEST, PURGED, EMBARGOED, LEAKING = "#A8C8E0", "#0B76BC", "#EDBD1C", "#A06CD5", "#E04A12"
-"""These five mean a row's role, and nothing else."""
-RESULT, CONTRAST, GREY = "#0A9C7A", "#D4589A", "#8A9099"
-RESULT_FAINT, GREY_FAINT = "rgba(10,156,122,0.25)", "rgba(138,144,153,0.2)"
+RESULT, CONTRAST, GREY = "#0A9C7A", "#D4589A", "#80868F"
+GREENS = [[0, "#DDF3EB"], [0.5, "#3DB797"], [1, "#06604B"]]
+DARK_INK = "#11171A"
+"""For text on a coloured mark, which is the same mark in both themes."""
+_PATH_COLOURS = (
+    "#14A884", "#E88A1A", "#7C8BF5", "#9AB02B", "#B9805A", "#2BB7CF", "#F08A8A", "#5DBB57", "#C79BD8", "#C9A84C",
+)  # fmt: skip
+
 SHARPE_AXIS = "Sharpe ratio (annualised)"
-CONFIG = {"displaylogo": False, "modeBarButtons": [["toImage", "zoom2d", "resetScale2d"]]}
+CLEAR = "rgba(0,0,0,0)"
+
+_CHARACTER_WIDTH = 7
+_LINE_HEIGHT = 16
+_NOTE_WIDTH, _NARROW_NOTE_WIDTH = 86, 54
+"""Characters in a line of a note, in half of a page and on a phone."""
 
 
-def figure(traces: list[Trace], *, x: str | Trace, y: str | Trace, height: int = 340, **layout: Any) -> Figure:
-    """Axes are a title, or `axis(...)`."""
-    defaults: Trace = {
+class Picture(Protocol[Arguments]):
+    """A function that gives a Plotly figure. Its `drawing` gives the same in plain dicts, and imports no Plotly."""
+
+    def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> "Figure": ...
+
+    def drawing(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Drawing: ...
+
+
+def picture(draw: Callable[Arguments, Drawing]) -> Picture[Arguments]:
+    """Make a public figure from the function that draws it."""
+
+    @functools.wraps(draw)
+    def figure(*args: Arguments.args, **kwargs: Arguments.kwargs) -> "Figure":
+        from plotly.graph_objects import Figure
+
+        return Figure(draw(*args, **kwargs))
+
+    shown_by_help = inspect.signature(draw).replace(return_annotation="plotly.graph_objects.Figure")
+    vars(figure).update(drawing=draw, __signature__=shown_by_help)
+    draw.__qualname__ += ".drawing"  # Where pickle finds it, to send it to another process.
+    return cast(Picture[Arguments], figure)
+
+
+def one_from(noun: str, number: int, count: int) -> int:
+    """The number of the path, split or step to draw, checked against how many there are."""
+    if whole_number(noun, number) >= count:
+        raise InputError(f"There is no {noun} {number:,}. Choose one from 0 to {count - 1:,}.")
+    return int(number)
+
+
+def path_colour(path: int) -> str:
+    """The colour of this path in every picture."""
+    return _PATH_COLOURS[path % len(_PATH_COLOURS)]
+
+
+def faint(colour: str, opacity: float = 0.2) -> str:
+    """A `#RRGGBB` colour that lets the page show through."""
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def drawing(
+    traces: Sequence[Trace],
+    *,
+    x: str | Trace,
+    y: str | Trace,
+    height: int,
+    note: str = "",
+    margin: Trace | None = None,
+    narrow: Trace | None = None,
+    **layout: Any,
+) -> Drawing:
+    """Put traces on axes. An axis is a title, or `axis(...)`. A trace with a `name` is in the legend.
+
+    `note` stands under the picture, and says what was widened, sampled or left out. Margins are fixed, so that
+    the picture stands still during a drag.
+    """
+    across, down = (axis(given) if isinstance(given, str) else given for given in (x, y))
+    data = [{"type": "scatter", "showlegend": "name" in trace, **trace} for trace in traces]
+    has_legend = any(trace["showlegend"] for trace in data)
+    margins = {"l": 60, "r": 14, "t": 30 if has_legend else 12, "b": 48 if across["title"]["text"] else 28}
+    margins |= margin or {}
+    on_phone = dict(narrow or {})
+    if note:
+        annotations, bottom = layout.get("annotations", []), margins["b"]
+        wide, slim = textwrap.wrap(note, _NOTE_WIDTH), textwrap.wrap(note, _NARROW_NOTE_WIDTH)
+        layout["annotations"] = [*annotations, _note(wide, bottom, margins["r"])]
+        margins["b"] = bottom + _LINE_HEIGHT * len(wide) + 2
+        if slim != wide:
+            on_phone["annotations"] = [*annotations, _note(slim, bottom, margins["r"])]
+            on_phone["margin.b"] = bottom + _LINE_HEIGHT * len(slim) + 2
+    defaults = {
         "height": height,
         "template": {"layout": {}},
-        "margin": {"l": 70, "r": 16, "t": 34, "b": 50},
+        "paper_bgcolor": CLEAR,
+        "plot_bgcolor": CLEAR,
+        "margin": margins,
         "font": {"size": 13},
-        "legend": {
-            "orientation": "h",
-            "x": 0,
-            "y": 1.01,
-            "yanchor": "bottom",
-            "font": {"size": 13},
-        },
-        "showlegend": sum(trace.get("showlegend", "name" in trace) for trace in traces) > 1,
+        "showlegend": has_legend,
+        "legend": {"orientation": "h", "x": 0, "xref": "container", "y": 1.01, "yanchor": "bottom"}
+        | {"bgcolor": CLEAR, "traceorder": "normal"},
         "hovermode": "closest",
-        "xaxis": axis(x) if isinstance(x, str) else x,
-        "yaxis": axis(y) if isinstance(y, str) else y,
+        "hoverlabel": {"bgcolor": "#27323A", "bordercolor": GREY, "font": {"color": "white"}, "align": "left"},
+        "barmode": "overlay",
+        "xaxis": across,
+        "yaxis": down,
+        "meta": {"narrow": {"legend.font.size": 12, **on_phone}},
     }
-    data = [{"type": "scatter", "showlegend": "name" in trace, **trace} for trace in traces]
     return {"data": data, "layout": defaults | layout}
 
 
-def axis(title: str, **options: Any) -> Trace:
-    return {"title": {"text": title, "standoff": 10}, "tickfont": {"size": 13}, "automargin": True, **options}
+def _note(lines: list[str], below: int, right: int) -> Trace:
+    place = {"xref": "paper", "x": 1, "xanchor": "right", "xshift": right - 2, "align": "right"}
+    place |= {"yref": "paper", "y": 0, "yanchor": "top", "yshift": 2 - below}
+    return {"text": "<br>".join(lines), "showarrow": False, "font": {"size": 12}, "opacity": 0.8, **place}
 
 
-def line(x: ArrayLike, y: ArrayLike, colour: str, *, width: float = 2, dash: str = "solid", **more: Any) -> Trace:
-    style = {"color": colour, "width": width, "dash": dash, "shape": more.pop("shape", "linear")}
-    return {"x": np.asarray(x), "y": np.asarray(y), "mode": "lines", "line": style, **more}
+def axis(title: str = "", **options: Any) -> Trace:
+    """An axis with a faint grid and no zero line."""
+    return {"title": {"text": title, "standoff": 8}, "gridcolor": faint(GREY, 0.18), "zeroline": False, **options}
 
 
-def dots(x: ArrayLike, y: ArrayLike, colour: str, *, size: float = 9, symbol: str = "circle", **more: Any) -> Trace:
-    marker = {"color": colour, "size": size, "symbol": symbol}
-    return {"x": np.asarray(x), "y": np.asarray(y), "mode": "markers", "marker": marker, **more}
+def share_axis(title: str, **options: Any) -> Trace:
+    """An axis of shares from 0 to 1, written in percent."""
+    return axis(title, tickformat=".0%", **options)
+
+
+def row_axis(labels: Sequence[str], title: str = "", **options: Any) -> Trace:
+    """An axis whose rows 0, 1, 2 … run from the top down, and carry these labels."""
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": list(labels), "ticklabelstandoff": 4}
+    return axis(title, **ticks | {"range": [len(labels) - 0.5, -0.5], "showgrid": False} | options)
+
+
+def colour_bar(title: str) -> Trace:
+    return {"thickness": 10, "outlinewidth": 0, "xpad": 2, "title": {"text": title, "side": "right"}}
+
+
+def room_for(labels: Sequence[str]) -> int:
+    """The margin, in pixels, that these tick labels need."""
+    return 12 + _CHARACTER_WIDTH * max(len(part) for label in labels for part in label.split("<br>"))
+
+
+def line(
+    x: ArrayLike,
+    y: ArrayLike,
+    colour: str,
+    *,
+    width: float = 2,
+    dash: str = "solid",
+    shape: str = "linear",
+    **more: Any,
+) -> Trace:
+    look = {"color": colour, "width": width, "dash": dash, "shape": shape}
+    return {"x": array(x), "y": array(y), "mode": "lines", "line": look, **more}
+
+
+def dots(
+    x: ArrayLike, y: ArrayLike, colour: str | list[str], *, size: float = 9, symbol: str = "circle", **more: Any
+) -> Trace:
+    marker = {"color": colour, "size": size, "symbol": symbol, "line": {"width": 0}}
+    return {"x": array(x), "y": array(y), "mode": "markers", "marker": marker, **more}
+
+
+def words(x: ArrayLike, y: ArrayLike, text: Sequence[str], position: str = "middle center", **more: Any) -> Trace:
+    """Text at points. It may run into the margins."""
+    labels = {"mode": "text", "text": list(text), "textposition": position, "cliponaxis": False}
+    return {"x": array(x), "y": array(y), **labels, "hoverinfo": "skip", **more}
 
 
 def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, **more: Any) -> Trace:
+    """The area between two curves."""
     outline = np.concatenate([x, np.flip(x)]), np.concatenate([low, np.flip(high)])
     return line(*outline, colour, width=0, fill="toself", fillcolor=colour, hoverinfo="skip", **more)
 
 
-def rule(
-    *, x: float | None = None, y: float | None = None, text: str = "", dash: str = "dot", at_end: bool = False
-) -> Trace:
+def boxes(left: ArrayLike, right: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, **more: Any) -> Trace:
+    """Filled rectangles. The browser draws them as one shape, which is far quicker than a bar for each."""
+    left, right, low, high = np.broadcast_arrays(left, right, low, high)
+    gap = np.full(left.shape, np.nan)
+    x = np.column_stack([left, right, right, left, gap]).ravel()
+    y = np.column_stack([low, low, high, high, gap]).ravel().astype(np.float32)
+    return {"x": x, "y": y, "mode": "none", "fill": "toself", "fillcolor": colour, "hoverinfo": "skip", **more}
+
+
+def key(name: str, colour: str, symbol: str = "square", size: int = 12) -> Trace:
+    """An entry in the legend, with nothing on the axes."""
+    entry = dots([np.nan], [np.nan], colour, size=size, symbol=symbol, name=name, hoverinfo="skip")
+    if symbol.startswith("line"):
+        entry["marker"]["line"] = {"color": colour, "width": 2}
+    return entry
+
+
+def columns(x: ArrayLike, heights: ArrayLike, colour: str | list[str], **more: Any) -> Trace:
+    """Upright bars."""
+    return {"type": "bar", "x": array(x), "y": array(heights), "marker": _fill(colour), **more}
+
+
+def histogram(edges: Floats, shares: Floats, colour: str | list[str], **more: str) -> Trace:
+    """Bars between these edges."""
+    middles, tip = (edges[1:] + edges[:-1]) / 2, "%{y:.1%}<extra></extra>"
+    return columns(middles, shares, colour, width=0.92 * np.diff(edges), hovertemplate=tip, **more)
+
+
+def spans(rows: ArrayLike, starts: ArrayLike, stops: ArrayLike, colour: str | list[str], **more: Any) -> Trace:
+    """Level bars, each in its row and from its start to its stop. `width` is their thickness, in rows."""
+    geometry = {"y": array(rows), "base": array(starts), "x": np.subtract(stops, starts)}
+    return {"type": "bar", "orientation": "h", **geometry, "marker": _fill(colour), **more}
+
+
+def _fill(colour: str | list[str]) -> Trace:
+    return {"color": colour, "line": {"width": 0}}
+
+
+def inside(text: Sequence[str], colour: str | list[str] = DARK_INK) -> Trace:
+    """Options that write a text in the middle of each bar."""
+    place = {"textposition": "inside", "insidetextanchor": "middle", "textangle": 0}
+    return {"text": list(text), "textfont": {"color": colour, "size": 13}, **place}
+
+
+def hover(text: Sequence[Any]) -> Trace:
+    """Options that show a text for each point under the pointer."""
+    return {"hovertext": list(text), "hoverinfo": "text"}
+
+
+def click(**settings: ArrayLike) -> Trace:
+    """Options by which a click on a point changes these settings to that point's values."""
+    values = np.stack([np.asarray(value) for value in settings.values()], axis=-1)
+    return {"meta": {"sets": list(settings)}, "customdata": values.tolist()}
+
+
+def rule(*, x: float | None = None, y: float | None = None, dash: str = "dot", **more: Any) -> Trace:
     """A grey reference line right across the plot, for a layout's `shapes`."""
-    across, along, at = ("x", "y", x) if x is not None else ("y", "x", y)
-    label: Trace = {
-        "text": text,
-        "textposition": "end" if y is None or at_end else "start",
-        "font": {"size": 13, "color": GREY},
-    }
-    label |= {"textangle": 0, "xanchor": "right" if at_end else "left", "yanchor": "top" if y is None else "bottom"}
-    ends = {f"{across}0": at, f"{across}1": at, f"{along}0": 0, f"{along}1": 1, f"{along}ref": "paper"}
-    return {"type": "line", "line": {"color": GREY, "width": 1, "dash": dash}, "label": label, "layer": "below", **ends}
+    if x is not None:
+        ends = {"x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper"}
+    else:
+        ends = {"y0": y, "y1": y, "x0": 0, "x1": 1, "xref": "paper"}
+    return {"type": "line", "line": {"color": GREY, "width": 1, "dash": dash}, "layer": "below", **ends, **more}
+
+
+def break_line(index: pd.Index, period: Any) -> Trace:
+    """A dashed line at a structural break. Its label stands at the top, on the side that has more room."""
+    place = int(index.searchsorted(period))
+    side = "right" if place > len(index) / 2 else "left"
+    label = {"text": "<b> the break </b>", "textposition": "end", "textangle": 0, "xanchor": side, "yanchor": "top"}
+    look = {"line": {"color": GREY, "width": 2, "dash": "dash"}, "layer": "above", "label": label}
+    return rule(x=float(clock(index)[place])) | look
+
+
+def shade(colour: str, **corners: Any) -> Trace:
+    """A rectangle behind the traces, for a layout's `shapes`. It fills the plot but for the `corners` given."""
+    whole = {} if "x0" in corners else {"xref": "paper", "x0": 0, "x1": 1}
+    whole |= {} if "y0" in corners else {"yref": "paper", "y0": 0, "y1": 1}
+    return {"type": "rect", "fillcolor": colour, "line": {"width": 0}, "layer": "below", **whole, **corners}
+
+
+def joined(pieces: Sequence[ArrayLike]) -> Floats:
+    """Several lines as one, with a gap after each. One trace is far quicker to draw than many."""
+    return np.concatenate([np.append(piece, np.nan) for piece in pieces]) if len(pieces) else np.empty(0)
+
+
+def array(values: ArrayLike) -> Any:
+    """Numbers in one piece of memory, which is what fast JSON writers take."""
+    return np.ascontiguousarray(values)
 
 
 def plain(name: object, most: int = 40) -> str:
-    """A user's text, made inert: Plotly renders tags and links, and fills in %{…}."""
-    text = str(name)
-    text = text if len(text) <= most else text[: most - 1] + "…"
-    return html.escape(text, quote=False).replace("%{", "%&#123;")
+    """A user's text, shortened and made inert: Plotly renders tags, links and $…$, and fills in %{…}."""
+    return html.escape(shorten(name, most), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
 
 
-def clock(index: pd.Index, positions: ArrayLike) -> Floats:
-    """Where these periods sit on a time axis. One past the last is allowed."""
-    places = np.asarray(positions)
-    inside = np.minimum(places, len(index) - 1)
-    if not isinstance(index, pd.DatetimeIndex):
-        numbers = index[inside] if pd.api.types.is_numeric_dtype(index) else inside
-        return np.asarray(np.asarray(numbers, dtype=np.float64) + places - inside)
-    times = index.to_numpy()[[0, -1, *inside.tolist()]].astype("datetime64[ms]").astype(np.float64)
-    return np.asarray(times[2:] + (places - inside) * (times[1] - times[0]) / len(index))
+def clock(index: pd.Index) -> Floats:
+    """Where each period starts on a time axis, and then where the last one ends."""
+    if isinstance(index, pd.PeriodIndex):
+        index = index.to_timestamp()
+    if isinstance(index, pd.DatetimeIndex):
+        # Plotly reads a number on a date axis as milliseconds, and shows no time zones.
+        starts = index.tz_localize(None).to_numpy().astype("datetime64[ms]").astype(np.float64)
+    elif pd.api.types.is_numeric_dtype(index):
+        starts = index.to_numpy(dtype=np.float64)
+    else:
+        starts = np.arange(len(index), dtype=np.float64)
+    usual_step = (starts[-1] - starts[0]) / (len(starts) - 1) if len(starts) > 1 else 1
+    return np.append(starts, starts[-1] + round(usual_step, 0 if usual_step > 1 else 9))
 
 
-def time_axis(index: pd.Index) -> Trace:
-    return axis("", type="date") if isinstance(index, pd.DatetimeIndex) else axis("Period")
+def is_dated(index: pd.Index) -> bool:
+    return isinstance(index, pd.DatetimeIndex | pd.PeriodIndex)
+
+
+def time_axis(index: pd.Index, **options: Any) -> Trace:
+    """An axis for the places that `clock` gives."""
+    level = {"tickangle": 0, "showgrid": False, "ticks": "outside", "ticklen": 3, "tickcolor": GREY} | options
+    return axis(type="date", **level) if is_dated(index) else axis("Period", exponentformat="none", **level)

@@ -1,5 +1,7 @@
 """Fewer points for the browser, with the peaks and troughs kept."""
 
+import math
+
 import numpy as np
 
 from cv_engine._core.checks import Floats, Ints
@@ -9,11 +11,12 @@ def thin(curve: Floats, n_points: int) -> Ints:
     """Ascending positions: both ends, and the lowest and highest point of each of `n_points / 2` stretches."""
     if len(curve) <= n_points:
         return np.arange(len(curve))
-    width = -(-2 * len(curve) // n_points)
-    stretches = np.pad(curve, (0, -len(curve) % width), mode="edge").reshape(-1, width)
+    width = math.ceil(2 * len(curve) / n_points)
+    filler = np.full(-len(curve) % width, curve[-1])
+    stretches = np.concatenate([curve, filler]).reshape(-1, width)
     starts = np.arange(len(stretches)) * width
-    extremes = starts + stretches.argmin(axis=1), starts + stretches.argmax(axis=1)
-    return np.unique(np.concatenate([[0, len(curve) - 1], *extremes]))
+    lowest, highest = starts + stretches.argmin(axis=1), starts + stretches.argmax(axis=1)
+    return np.unique(np.concatenate([[0, len(curve) - 1], lowest, highest]))
 
 
 def spaced(n_items: int, most: int) -> Ints:
