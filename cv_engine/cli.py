@@ -17,7 +17,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         else:
             sys.path.insert(0, str(DASHBOARD))
             importlib.import_module("pages.server.command").main(words)
-    except InputError as error:
+    except (InputError, OSError) as error:
         sys.exit(f"cv-engine: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

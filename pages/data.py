@@ -1,137 +1,154 @@
 from dataclasses import replace
-from typing import Any
 
+import pandas as pd
 import streamlit as st
 
-import cv_engine as cv
+from cv_engine import plot
 from cv_engine._core.folders import ASSETS
-from cv_engine._core.wording import quote
-from cv_engine.plot.path_figures import history
-from cv_engine.reading import MAX_BYTES
-from cv_engine.reading.meaning.shapes import KINDS
-from cv_engine.report import sentences, tables
-from cv_engine.study.datasets import Upload
-from cv_engine.study.path_views import score_holdout
+from cv_engine._core.wording import quote, time_text
+from cv_engine.reading import Ambiguity
+from cv_engine.report import sentences
+from cv_engine.study.datasets import ECB_FILE
 from cv_engine.study.study import Study
-from pages.ui import controls, show, state
+from pages.server import store
+from pages.server.workers import CACHE
+from pages.ui import controls, footer, holdouts, live, readings, show, state, uploads
 
-AUTOMATIC = "Work it out"
-CORRECTIONS: dict[str, tuple[str, dict[Any, str]]] = {
-    "kind": ("The values are", {kind: label for label, kind in KINDS.items()}),
-    "percent": ("Returns are in", {True: "Percent", False: "Fractions"}),
-    "date_order": ("Dates are", {"dmy": "Day first", "mdy": "Month first"}),
-    "decimal": ("The decimal mark is", {".": "A point", ",": "A comma"}),
-}
-MAX_LISTED_COLUMNS = 2000
+PREVIEW_ROWS, PREVIEW_COLUMNS = 8, 30
 
 
-def take_upload() -> None:
-    if (file := st.session_state["upload"]) is not None:
-        state.read(Upload(file.name, file.getvalue()))
+def refused_file(refusal: uploads.Refusal, in_use: Study | None) -> None:
+    """The reader's question or its reason to refuse, with every control that could settle it."""
+    question = refusal.reason if isinstance(refusal.reason, Ambiguity) else None
+    is_correction = in_use is not None and in_use.data.identity == refusal.kept.identity
+    editor = readings.Editor(refusal.link, in_use.data.table if in_use and is_correction else None, question)
+    with st.container(border=True):
+        st.subheader("One question about your file" if question else "Your file was not read", anchor=False)
+        st.text(f"{quote(refusal.kept.name)}: {refusal.reason}")
+        editor.ask()
+        editor.columns()
+        editor.options()
+        if refusal.kept.refused is not None:
+            label = "Undo the change" if is_correction else "Dismiss this file"
+            st.button(label, on_click=uploads.dismiss, args=(refusal.kept,))
+        else:
+            st.button("Use built-in data instead", on_click=state.choose, kwargs={"source": "ecb"})
 
 
-def reread(upload: Upload, option: str, value: Any) -> None:
-    options = {name: old for name, old in (upload.options | {option: value}).items() if old not in (None, [])}
-    state.read(replace(upload, options=options))
-
-
-def correction(widget: Any, upload: Upload, option: str, label: str, choices: Any, **more: Any) -> None:
-    key = f"read_{option}"
-    st.session_state[key] = upload.options.get(option, [] if widget is st.multiselect else None)
-    widget(label, choices, key=key, on_change=lambda: reread(upload, option, st.session_state[key]), **more)
-
-
-def corrections(upload: Upload, table: cv.Table | None) -> None:
-    for column, (option, (label, names)) in zip(st.columns(4), CORRECTIONS.items(), strict=True):
-        with column:
-            labels = {None: AUTOMATIC} | names
-            correction(st.selectbox, upload, option, label, list(labels), format_func=labels.get, placeholder=AUTOMATIC)
-    if table is not None:
-        correction(
-            st.multiselect, upload, "columns", "Columns", table.available[:MAX_LISTED_COLUMNS], placeholder=AUTOMATIC
-        )
-        if len(table.sheets) > 1:
-            correction(st.selectbox, upload, "sheet", "Sheet", table.sheets, placeholder=AUTOMATIC)
-
-
-def ask(upload: Upload, question: cv.Ambiguity) -> None:
-    """Nothing is preselected: the right answer is what the file does not say."""
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        answer = st.selectbox("Your choice", list(question.choices), index=None, width=420)
-        choice = upload, question.option, question.choices.get(answer or "")
-        st.button("Read it this way", type="primary", on_click=reread, args=choice, disabled=answer is None)
+def curve(study: Study) -> None:
+    """A curve is a result too, so it stops short of any dates that could still be held out."""
+    data, shown = study.data, holdouts.harmless_returns(study.data)
+    if shown.empty:
+        return
+    benchmark = data.table.benchmark
+    drawing = plot.growth.drawing(shown, benchmark=None if benchmark is None else benchmark.reindex(shown.index))
+    sentence = "This is what 1 grows to, as the data was read."
+    if len(shown) < len(data.returns):
+        sentence += f" It stops at {time_text(shown.index[-1])}, so that you can still hold out the later dates."
+    live.chart(drawing, "The data, compounded", sentence, key="data")
 
 
 def holdout(study: Study) -> None:
-    s, seen = study.settings, state.holdouts_seen()
-    on = st.toggle("Set aside the last dates", bool(s.holdout), help="No page sees them. 20 % is a good start.")
-    if on != bool(s.holdout):
-        state.choose(holdout=20 if on else 0)
-        st.rerun()
-    if on:
-        controls.slider("holdout", s)
-    if study.data.identity in seen:
-        st.warning("This holdout has been seen. Whatever you change from now on is no longer tested on untouched data.")
-        st.text(seen[study.data.identity])
-    elif on:
-        st.text(f"When your choices are final, score them once. Chosen now: {study.subject}.")
-        if st.button("Open the holdout, once"):
+    percent = study.settings.holdout_percent
+    st.session_state["has holdout"] = bool(percent)
+    st.toggle(
+        "Set aside the last dates",
+        key="has holdout",
+        help="No page shows them. When your choices are final, you score them once.",
+        on_change=state.choose,
+        kwargs={"holdout_percent": None if percent else uploads.USUAL_HOLDOUT_PERCENT},
+    )
+    if percent:
+        controls.slider("holdout_percent", study.settings)
+    st.text(holdouts.holdout_sentence(study) or holdouts.before_any_holdout(study))
+    if percent and holdouts.mark_of(study.data).score is None:
+        st.text(f"Chosen now: {sentences.whose(study)}")
+        if st.button("Open the holdout, once", on_click=state.choose):
             with show.explaining():
-                seen[study.data.identity] = sentences.holdout(*score_holdout(study))
+                holdouts.open_holdout(study)
                 st.rerun()
 
 
-study, files = state.study("data"), state.files()
-s, data = study.settings, study.data
+def kept_files(file_id: str | None) -> None:
+    """The browser's other uploads. Their names are users' text, so they stand beside the buttons and not on them."""
+    others = [each for each in store.STORE.files_of(uploads.browser()) if each.was_read and each.link.id != file_id]
+    if others:
+        st.subheader("Your other files" if file_id else "Your files", anchor=False)
+    for kept in sorted(others, key=lambda each: each.name):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            link = uploads.latest_link(kept)
+            st.button("Open", key=f"open {link.id}", on_click=uploads.open_file, args=(link,))
+            st.button("Forget", key=f"forget {link.id}", on_click=uploads.forget, args=(kept,))
+            st.text(kept.name)
 
+
+def preview(returns: pd.DataFrame) -> pd.DataFrame:
+    head = returns.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
+    return head.set_axis(pd.Index(map(time_text, head.index), name=""))
+
+
+chosen = state.follow_url()
+link, refusal = store.link_of(chosen), uploads.refusal(chosen)
+is_gone = link is not None and not uploads.is_here(link)
+is_unread = refusal is not None and refusal.link == link
+study = None if is_gone or is_unread else Study.of(chosen, uploads.file_in_use(chosen), CACHE)
+
+show.title("What data is this, and how was it read?", study and sentences.whose(study))
+if study is not None:
+    holdouts.protect(study)
+if is_gone:
+    uploads.explain_gone()
+uploads.drop_box(on_data_page=True)
+if refusal is not None:
+    refused_file(refusal, study)
+if study is None:
+    kept_files(None)
+    st.stop()
+
+data, table = study.data, study.data.table
 with st.sidebar:
-    controls.data(study)
-    controls.number("year", s, placeholder=f"{data.periods_per_year:,.0f}, from the data")
-    controls.number("rf", s)
+    controls.data(study, without=("subject",))
+    year = replace(study, settings=replace(study.settings, periods_per_year=None)).rates.periods_per_year
+    controls.number("periods_per_year", study.settings, placeholder=f"{year:,.0f}, from the data")
+    controls.number("risk_free_percent", study.settings)
 
-st.title("What data is this, and how was it read?", anchor=False)
-st.file_uploader(
-    "Prices, equity curves, a column of returns for each variant, or `split, date, return`. "
-    f"CSV, text, Excel or Parquet, up to {MAX_BYTES // 10**6} MB. It stays in memory, for this browser tab only.",
-    key="upload",
-    on_change=take_upload,
-    max_upload_size=MAX_BYTES // 10**6,
-)
-if files.refused is not None:
-    st.warning(
-        "This file needs a choice from you." if isinstance(files.reason, cv.Ambiguity) else "This file was not read."
-    )
-    st.text(f"{quote(files.refused.name)}: {files.reason}\nThe data below is still in use.")
-    if isinstance(files.reason, cv.Ambiguity):
-        ask(files.refused, files.reason)
-    corrections(files.refused, None)
-
-picture, words = st.columns([3, 2], gap="large")
-with picture:
-    show.chart(history(data.returns), "The data, compounded")
-with words:
+reading, picture = st.columns([3, 2], gap="large")
+with reading:
+    if link is None:
+        if table.readings:
+            show.table(readings.readings_table(table.readings).drop(columns="Why"))
+    elif refusal is None or refusal.link.id != link.id:
+        editor = readings.Editor(link, table)
+        editor.columns()
+        editor.options()
+    controls.subject(study)
     with show.explaining():
         st.text(sentences.data(study))
-    st.text("\n".join(sentences.reading(data)))
+    st.text("\n".join(table.notes))
+with picture:
+    curve(study)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if table.returns.columns.empty:
+            show.link("splits", "See the splits")
+        else:
+            show.link("start" if link else "paths", "See the verdict" if link else "See the paths")
+        if link is not None and (own := uploads.own_upload(link)) is not None:
+            st.button("Forget this file", on_click=uploads.forget, args=(own,), help="It leaves the server's memory.")
+
+if not table.returns.columns.empty:
+    st.subheader("Holdout", anchor=False)
+    if table.paths is None:
+        holdout(study)
+    else:
+        st.text("These results were made on all their dates, so none can be set aside afterwards.")
+
+    st.subheader("The first returns, as fractions", anchor=False)
+    show.table(preview(data.returns), with_index=True)
     with st.container(horizontal=True):
-        st.page_link("pages/paths.py", label=":primary[**See the paths →**]")
-        st.page_link("pages/overfitting.py", label=":primary[**See the PBO →**]")
-
-if s.data == "file" and files.upload is not None and files.refused is None and data.paths is None:
-    st.subheader("Correct the reading", anchor=False)
-    corrections(files.upload, data.table)
-
-st.subheader("Holdout", anchor=False)
-if data.paths is None:
-    holdout(study)
-else:
-    st.text("These results were made on all their dates, so none can be set aside afterwards.")
-
-st.subheader("The first returns, as fractions", anchor=False)
-st.dataframe(tables.preview(data.returns))
-with st.container(horizontal=True):
-    show.download("Returns", data.returns.copy)
-    if s.data == "ecb":
-        for file in ASSETS / "ecb_euro_rates.csv", ASSETS / "NOTICE.txt":
-            st.download_button(f"`{file.name}`", file.read_bytes, file.name, on_click="ignore")
-    show.report_button(study)
+        show.download("Returns", data.returns.copy)
+        if study.settings.source == "ecb":
+            for file in ECB_FILE, ASSETS / "NOTICE.txt":
+                st.download_button(f"`{file.name}`", file.read_bytes, file.name, on_click="ignore")
+        if holdouts.mark_of(data).has_seen(data.returns.index[-1:]):  # The report would give the results away.
+            footer.report_button(study)
+kept_files(link and link.id)

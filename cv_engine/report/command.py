@@ -6,19 +6,17 @@ import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from cv_engine import file_flags
+from cv_engine import flags
 from cv_engine._core.errors import InputError
 from cv_engine._core.wording import quote
 from cv_engine.reading import Ambiguity
 from cv_engine.report.build import Report
 from cv_engine.study.cache import Cache
-from cv_engine.study.controls import Control
-from cv_engine.study.settings import CONTROLS, EXAMPLES, Settings
+from cv_engine.study.settings import CONTROLS, EXAMPLES
 from cv_engine.study.study import Study
 
-_FLAGGED = {name: control for name, control in CONTROLS.items() if control.flag}
+_FLAGGED = [name for name, control in CONTROLS.items() if control.flag]
 _FIXED_BY_SAVED_PATHS = (
     "n_groups",
     "n_test_groups",
@@ -34,13 +32,13 @@ _QUIET_SECONDS = 1
 def main(arguments: Sequence[str]) -> None:
     parser = _parser()
     given = parser.parse_intermixed_args(arguments)
-    if (upload := file_flags.upload_from(given)) is None:
+    if (upload := flags.upload_from(given)) is None:
         parser.error("name the FILE to report on")
-    chosen = {name: value for name in _FLAGGED if (value := getattr(given, name)) is not None}
+    chosen = flags.settings_from(given)
     try:
         study = Study.of(chosen, upload.read(Cache()))
     except Ambiguity as question:
-        raise InputError(file_flags.question_text(question)) from question
+        raise InputError(flags.question_text(question)) from question
     _check_that_all_apply(study)
 
     report = Report.of(study, partial(_show_progress, time.monotonic()))
@@ -86,37 +84,10 @@ def _parser() -> argparse.ArgumentParser:
         "cv-engine report",
         usage="%(prog)s FILE [FILE ...] [-o report.html] [--json] [options]",
         description="Analyse FILE and write one HTML file.",
-        parents=[file_flags.parser(leave_out=_FLAGGED)],
+        parents=[flags.settings_parser(_FLAGGED), flags.file_parser(leave_out=_FLAGGED)],
     )
     parser.add_argument(
         "-o", "--output", type=Path, help="where to write (default: report.html, or nowhere with --json)"
     )
     parser.add_argument("--json", action="store_true", help="print the numbers as JSON")
-    settings = parser.add_argument_group("settings")
-    for name, control in _FLAGGED.items():
-        default = getattr(Settings, name)
-        settings.add_argument(
-            f"--{control.flag}",
-            dest=name,
-            type=partial(exactly, control),
-            metavar="|".join(control.choices or ["NAME" if control.low is None else "X"]),
-            help=f"{control.label} (default: {'from the data' if default is None else default})".replace("%", "%%"),
-        )
     return parser
-
-
-def exactly(control: Control, text: str) -> Any:
-    """A flag's value. One that a link would move into range is refused."""
-    value = control.parse(text)
-    if control.low is not None and (value is None or value != float(text)):
-        kind = (
-            "a number"
-            if isinstance(control.step, float)
-            else "an even number"
-            if control.step == 2
-            else "a whole number"
-        )
-        raise argparse.ArgumentTypeError(f"must be {kind} from {control.low:,g} to {control.high:,.0f}, not {text!r}")
-    if value is None:
-        raise argparse.ArgumentTypeError(f"must be one of {', '.join(control.choices or ['the names'])}, not {text!r}")
-    return value

@@ -10,12 +10,13 @@ import time
 import webbrowser
 from collections.abc import Sequence
 from contextlib import suppress
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, urlencode, urlsplit
 
-from cv_engine import file_flags
+from cv_engine import flags
 from cv_engine._core.errors import InputError
 from cv_engine._core.folders import DASHBOARD
 from cv_engine.reading import Ambiguity
+from cv_engine.study.settings import to_url
 
 LOOPBACK, FIRST_PORT = "127.0.0.1", 8501
 _EVERY_ADDRESS = {"0.0.0.0": LOOPBACK, "::": "::1"}
@@ -31,7 +32,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "cv-engine",
         usage="%(prog)s [FILE ...] [--port N] [--host ADDRESS] [--no-browser] [options]",
-        parents=[file_flags.parser()],
+        parents=[flags.settings_parser(["holdout_percent"]), flags.file_parser()],
         description="Start the dashboard.",
         epilog="For a report without a browser: cv-engine report --help",
     )
@@ -53,8 +54,9 @@ def _serve(given: argparse.Namespace) -> None:
     from streamlit.web import cli
 
     port = _free_port(given.host, given.port)
-    file_words = [*file_flags.words_for(file_flags.options_from(given)), "--", *map(str, given.files)]
-    first_page = _first_page(file_words)
+    file_words = [*flags.words_for(flags.options_from(given)), "--", *map(str, given.files)]
+    query = urlencode(to_url(flags.settings_from(given)))
+    first_view = _first_page(file_words) + (f"?{query}" if query else "")
     own_address = _EVERY_ADDRESS.get(given.host, given.host)
     own_origin = f"http://[{own_address}]:{port}" if ":" in own_address else f"http://{own_address}:{port}"
     public = given.public_url or urlsplit(own_origin)
@@ -65,18 +67,18 @@ def _serve(given: argparse.Namespace) -> None:
         "server.corsAllowedOrigins": f"{public.scheme}://{public.netloc}",
         "logger.hideWelcomeMessage": True,
     }
-    print(f"The dashboard is at {public.geturl()}/ until you press Ctrl-C.", flush=True)
+    print(f"The dashboard is at {public.geturl()}/{first_view} until you press Ctrl-C.", flush=True)
     if given.host not in _THIS_MACHINE_ONLY or given.public_url:
         shown = ", and see FILE" if given.files else ""
         print(f"There is no login: anyone who can reach it can use it{shown}.", file=sys.stderr)
     if not given.no_browser:
-        url = f"{own_origin}{public.path}/{first_page}"
+        url = f"{own_origin}{public.path}/{first_view}"
         threading.Thread(target=_open_browser, args=(own_address, port, url), daemon=True).start()
 
     # The server shuts down in good order and then repeats the signal, which Streamlit would report as "Aborted!".
     signal.signal(signal.SIGINT, lambda number, frame: sys.exit(0))
-    flags = [f"--{name}={value}" for name, value in options.items()]
-    cli.main(["run", str(DASHBOARD / "app.py"), *flags, "--", *file_words], prog_name="streamlit")
+    config = [f"--{name}={value}" for name, value in options.items()]
+    cli.main(["run", str(DASHBOARD / "app.py"), *config, "--", *file_words], prog_name="streamlit")
 
 
 def _first_page(file_words: list[str]) -> str:
@@ -88,7 +90,7 @@ def _first_page(file_words: list[str]) -> str:
     try:
         served.read(served.link)
     except Ambiguity as question:
-        print(f"{file_flags.question_text(question)}\nOr answer on the Data page.", file=sys.stderr)
+        print(f"{flags.question_text(question)}\nOr answer on the Data page.", file=sys.stderr)
         return "data"
     return ""
 

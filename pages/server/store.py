@@ -12,7 +12,7 @@ from typing import Any
 import cachetools
 import pyarrow as pa
 
-from cv_engine import file_flags
+from cv_engine import flags
 from cv_engine._core.errors import InputError
 from cv_engine._core.folders import DASHBOARD
 from cv_engine.study.cache import size_of
@@ -220,5 +220,5 @@ def served_file() -> KeptFile | None:
 @cache
 def file_named_by(*arguments: str) -> KeptFile | None:
     """The file that these words of a command line name, read from disk once."""
-    upload = file_flags.upload_from(file_flags.parser().parse_args(arguments))
+    upload = flags.upload_from(flags.file_parser().parse_args(arguments))
     return None if upload is None else KeptFile(upload)

@@ -49,6 +49,13 @@ def holdout_sentence(study: Study) -> str | None:
     return f"{dates} No result on these dates has been shown."
 
 
+def before_any_holdout(study: Study) -> str:
+    """Whether a holdout could still be a fair test."""
+    if mark_of(study.data).has_seen(study.data.returns.index[-1:]):
+        return "You have seen results on all these dates, so a holdout would be no fair test."
+    return "Set it before you look at any result. Switching it off again counts as seeing those dates."
+
+
 def open_holdout(study: Study) -> None:
     """Score the present choice on the holdout, for good."""
     data, mark = study.data, mark_of(study.data)

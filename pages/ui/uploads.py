@@ -80,6 +80,21 @@ def file_in_use(chosen: Mapping[str, Any]) -> Dataset | None:
     return data
 
 
+def is_here(link: FileLink) -> bool:
+    """Whether the link's file is this browser's or the command's."""
+    try:
+        store.find(browser(), link)
+    except FileGone:
+        return False
+    return True
+
+
+def own_upload(link: FileLink) -> KeptFile | None:
+    """The link's file if this browser can have it forgotten, which the command's cannot be."""
+    served = store.served_file()
+    return None if served and served.link.id == link.id else STORE.find(browser(), link.id)
+
+
 def explain_gone() -> None:
     """Why the link's file is missing, and the way on without it."""
     st.info(
@@ -122,10 +137,9 @@ def drop_box(*, on_data_page: bool = False) -> None:
 
 def open_file(link: FileLink) -> bool:
     """Put a kept file in use, read as `link` says. A refusal changes neither the data in use nor its settings."""
-    try:
-        kept = store.own_copy(browser(), link)
-    except FileGone:
+    if not is_here(link):
         return False
+    kept = store.own_copy(browser(), link)
     try:
         store.read(browser(), link)
     except InputError:
@@ -135,6 +149,13 @@ def open_file(link: FileLink) -> bool:
     its_settings = {} if _is_awaited(link) else dict.fromkeys(_SETTINGS_OF_A_FILE) | kept.settings
     state.choose(**its_settings | {"source": None, "file": str(link)})
     return True
+
+
+def return_to_file() -> None:
+    """Leave the built-in data for the link's file, with the settings that the file last had."""
+    own = STORE.find(browser(), _named_file(state.chosen()).id)
+    its_settings = {} if own is None else dict.fromkeys(_SETTINGS_OF_A_FILE) | own.settings
+    state.choose(**its_settings, source=None)
 
 
 def latest_link(kept: KeptFile) -> FileLink:

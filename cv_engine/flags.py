@@ -1,18 +1,20 @@
-"""FILE and the flags for reading it, which both commands share. They are made from the reader's `OPTIONS`."""
+"""The flags that both commands share. They are made from the reader's `OPTIONS` and the settings' `CONTROLS`."""
 
 import argparse
 import os
 import shlex
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cv_engine.reading import OPTIONS, Ambiguity, Option
+from cv_engine.study.controls import Control
+from cv_engine.study.settings import CONTROLS, Settings
 from cv_engine.study.uploads import Upload
 
 
-def parser(*, leave_out: Collection[str] = ()) -> argparse.ArgumentParser:
+def file_parser(*, leave_out: Collection[str] = ()) -> argparse.ArgumentParser:
     """A parent for a command's parser. `leave_out` names the options that the command has flags of its own for."""
     parent = argparse.ArgumentParser(add_help=False)
     parent.add_argument(
@@ -25,6 +27,28 @@ def parser(*, leave_out: Collection[str] = ()) -> argparse.ArgumentParser:
             about = f"{option.help}{choices}".replace("%", "%%")
             group.add_argument(_flag(name), dest=f"read_{name}", help=about, **_how_to_parse(option))
     return parent
+
+
+def settings_parser(names: Iterable[str]) -> argparse.ArgumentParser:
+    """A parent for a command's parser, with a flag for each of these settings."""
+    parent = argparse.ArgumentParser(add_help=False)
+    group = parent.add_argument_group("settings")
+    for name in names:
+        control, usual = CONTROLS[name], getattr(Settings, name)
+        default = "from the data" if usual is None or name == "strategy" else usual
+        group.add_argument(
+            f"--{control.flag}",
+            dest=name,
+            type=partial(_exactly, control),
+            metavar="|".join(control.choices or ["NAME" if control.low is None else "X"]),
+            help=f"{control.label} (default: {default})".replace("%", "%%"),
+        )
+    return parent
+
+
+def settings_from(given: argparse.Namespace) -> dict[str, Any]:
+    """The settings among the parsed flags, by their full names."""
+    return {name: value for name in CONTROLS if (value := getattr(given, name, None)) is not None}
 
 
 def options_from(given: argparse.Namespace) -> dict[str, Any]:
@@ -108,3 +132,14 @@ def _name_and_choice(option: Option, text: str) -> tuple[str, str]:
     if not equals or choice not in option.choices:
         raise argparse.ArgumentTypeError(f"must be NAME= and one of {', '.join(option.choices)}, not {text!r}")
     return name, choice
+
+
+def _exactly(control: Control, text: str) -> Any:
+    """A setting's value. One that a link would move into range is refused."""
+    value = control.parse(text)
+    if control.low is not None and (value is None or value != float(text)):
+        kind = {1: "a whole number", 2: "an even number"}[control.step] if isinstance(control.step, int) else "a number"
+        raise argparse.ArgumentTypeError(f"must be {kind} from {control.low:,g} to {control.high:,.0f}, not {text!r}")
+    if value is None:
+        raise argparse.ArgumentTypeError(f"must be one of {', '.join(control.choices or ['the names'])}, not {text!r}")
+    return value
