@@ -1,4 +1,9 @@
-"""How many periods a plan trains on, drops and leaks, found without listing its splits."""
+"""How many periods a plan trains on, drops and leaks, found without listing its splits.
+
+Between two tested groups lies a *stretch* of untested ones. With gaps of a fixed length, what happens in a stretch
+depends on that stretch alone. So a split is a chain of stretches from the start of time to its end. The mean over all
+splits weighs each stretch by the splits that hold it, and the smallest training set is the shortest such chain.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,13 +12,38 @@ from math import comb
 import numpy as np
 
 from cv_engine._core.checks import Floats, Ints
-from cv_engine.splitting.purging import Gaps, Segment, SplitRole, runs_in
-from cv_engine.splitting.splitters import CombinatorialPurgedCV, Plan
+from cv_engine._core.errors import InputError
+from cv_engine._core.wording import number_text
+from cv_engine.splitting.purging import Gaps, Segment, SplitRole, UnevenGaps, gaps_for, runs_in
+from cv_engine.splitting.splitters import MAX_LISTED_SPLITS, CombinatorialPurgedCV, Plan
+
+_TRAIN, _LEAKING = 0, 3
+"""Places in a tally, which counts training, purged, embargoed and leaking periods."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Counts:
-    """Periods per split: means over all the splits, and the smallest training set."""
+    """The periods in an average split, as `count_periods` finds them.
+
+    Attributes
+    ----------
+    train : float
+        Periods trained on.
+    purged : float
+        Periods dropped because their label overlaps a test label.
+    embargoed : float
+        Further periods dropped after the test blocks.
+    leaking : float
+        Periods that are trained on although their label or their features touch a test label.
+    least_train : int
+        The smallest training set of any split. If it is 0, the splitter refuses to split.
+
+    Examples
+    --------
+    >>> from cv_engine import WalkForward
+    >>> count_periods(WalkForward(2, horizon=1).plan(9)).least_train
+    2
+    """
 
     train: float
     purged: float
@@ -21,65 +51,135 @@ class Counts:
     leaking: float
     least_train: int
 
+    @classmethod
+    def of_splits(cls, tallies: Ints) -> "Counts":
+        """From a row of training, purged, embargoed and leaking periods for each split."""
+        train, purged, embargoed, leaking = tallies.mean(axis=0).tolist()
+        return cls(train, purged, embargoed, leaking, int(tallies[:, _TRAIN].min()))
 
-def leaks(segments: list[Segment], horizon: int | Ints, lookback: int) -> list[tuple[int, int]]:
-    """The runs of training periods that the full gap for this horizon and lookback would have dropped."""
-    full = Gaps(segments[-1].stop, horizon, lookback).segments(runs_in(segments, SplitRole.TEST))
-    unsafe = [(start, stop) for role, start, stop in full if role in (SplitRole.PURGED, SplitRole.EMBARGOED)]
-    overlaps = ((max(a, c), min(b, d)) for a, b in runs_in(segments, SplitRole.TRAIN) for c, d in unsafe)
-    return [(start, stop) for start, stop in overlaps if stop > start]
+    def __repr__(self) -> str:
+        train, purged, embargoed, leaking = (
+            number_text(mean, 1) for mean in (self.train, self.purged, self.embargoed, self.leaking)
+        )
+        return (
+            f"Periods in an average split: {train} trained on, {purged} purged, {embargoed} embargoed, "
+            f"{leaking} leaking.\nThe smallest training set has {self.least_train:,}."
+        )
 
 
-def count_periods(plan: Plan) -> Counts:
-    """For CPCV this covers all `total_splits`, even where the splitter draws only some paths."""
-    if isinstance(plan.cv, CombinatorialPurgedCV) and isinstance(plan.gaps.horizon, int):
-        return counts_by_k(plan)[plan.cv.n_test_groups - 1]
-    tallies = np.array([_tally(plan, tested, 0, plan.gaps.n_periods) for tested in plan.cv.test_groups()])
-    return _counts(tallies.mean(axis=0), tallies[:, 0].min())
+def count_periods(plan: Plan, *, judged_by: Gaps | UnevenGaps | None = None) -> Counts:
+    """Count the periods that a splitter trains on, drops and leaks.
+
+    With a horizon and a lookback in periods, millions of splits take no longer than a few.
+
+    Parameters
+    ----------
+    plan : Plan
+        A splitter laid over a history: ``cv.plan(n_periods)``, or ``cv.plan(cv.timeline(X))``.
+    judged_by : Gaps, optional
+        The gaps that would stop every leak. By default, those for the splitter's own horizon and lookback.
+
+    Returns
+    -------
+    Counts
+        Means over the splits that the splitter yields.
+
+    Examples
+    --------
+    >>> from cv_engine import CombinatorialPurgedCV
+    >>> count_periods(CombinatorialPurgedCV(6, 2, horizon=5, lookback=60, embargo="max").plan(2000))
+    Periods in an average split: 1,246.7 trained on, 6.7 purged, 80.0 embargoed, 6.7 leaking.
+    The smallest training set has 1,202.
+    """
+    cv, full_gaps = plan.cv, judged_by or gaps_for(plan.reach)
+    is_even = isinstance(plan.gaps, Gaps) and isinstance(full_gaps, Gaps)
+    if is_even and isinstance(cv, CombinatorialPurgedCV) and cv.n_test_groups > 1 and not cv.is_sampled:
+        return _counts_by_k(plan, full_gaps, cv.n_test_groups)[-1]
+    if cv.get_n_splits() > MAX_LISTED_SPLITS:
+        raise InputError(
+            f"Gaps of uneven length are counted split by split, and {cv.get_n_splits():,} splits are more than "
+            f"{MAX_LISTED_SPLITS:,}. Use fewer groups, or set max_paths=."
+        )
+    whole = 0, plan.gaps.n_periods
+    return Counts.of_splits(np.array([_tally(plan, full_gaps, tested, *whole) for tested in cv.test_groups()]))
 
 
 def counts_by_k(plan: Plan) -> list[Counts]:
-    """The counts for k = 1 … N − 1 test groups, on this plan's groups and gaps, with a fixed horizon.
+    """The counts for k = 1 … N − 1 test groups, on this plan's groups and gaps, which must be of a fixed length."""
+    return _counts_by_k(plan, gaps_for(plan.reach), plan.cv.n_groups - 1)
 
-    What happens between two tested groups depends on that stretch alone. So a split is a chain of
-    stretches: the means weigh each stretch by the splits that hold it, and the least is a shortest path.
-    """
-    n, edges = plan.cv.n_groups, plan.edges
-    # Group g is node g + 1. Nodes 0 and n + 1 are the two ends of time.
-    stretches = np.zeros((n + 2, n + 2, 4))
-    roomy: dict[tuple[bool, bool], tuple[int, list[int]]] = {}
-    for before in range(n + 1):
-        for after in range(before + 2, n + 1 + (before > 0)):
-            start, stop, ends = edges[before], edges[after - 1], (before == 0, after > n)
-            length, tally = roomy.get(ends, (plan.gaps.n_periods, []))
-            if stop - start < length:
-                length, tested = stop - start, [node - 1 for node in (before, after) if 0 < node <= n]
-                tally = _tally(plan, tested, start, stop)
-                if tally[0] > tally[3]:  # It has a clean training period, so a longer one only has more of them.
-                    roomy[ends] = length, tally
-            stretches[before, after] = tally[0] + stop - start - length, *tally[1:]
 
-    first, second = np.indices((n + 2, n + 2))
-    bounds = (first > 0).astype(np.intp) + (second <= n)
-    free = np.clip(n - bounds - (second - first - 1), 0, n)
-    choose = np.array([[comb(size, some) for some in range(n)] + [0] for size in range(n + 1)], dtype=np.float64)
-    steps = np.where(second > first, stretches[..., 0], np.inf)
-    least, found = steps[0], []
-    for k in range(1, n):
-        holding = choose[free, k - bounds]  # Position −1 is the 0: one test group cannot bound both sides.
-        least = (least[1:-1, np.newaxis] + steps[1:-1]).min(axis=0)
-        found.append(_counts(np.einsum("ab,abr->r", holding, stretches) / comb(n, k), least[-1]))
+def leaks(segments: list[Segment], full_gaps: Gaps | UnevenGaps) -> list[tuple[int, int]]:
+    """The runs of a split's training periods that the full gaps would have dropped."""
+    found: list[tuple[int, int]] = []
+    train = runs_in(segments, SplitRole.TRAIN)
+    place = 0
+    for role, start, stop in full_gaps.segments(runs_in(segments, SplitRole.TEST)):
+        while place < len(train) and train[place][0] < stop:
+            first, after = max(train[place][0], start), min(train[place][1], stop)
+            if role is not SplitRole.TRAIN and after > first:
+                joins_the_last = found and found[-1][1] == first
+                found.append((found.pop()[0] if joins_the_last else first, after))
+            if train[place][1] > stop:  # This run goes on into the next segment.
+                break
+            place += 1
     return found
 
 
-def _tally(plan: Plan, tested: Sequence[int], start: int, stop: int) -> list[int]:
-    """Training, purged, embargoed and leaking periods of one split between `start` and `stop`."""
+def _counts_by_k(plan: Plan, full_gaps: Gaps | UnevenGaps, most_test_groups: int) -> list[Counts]:
+    """The tables here run from one *post* to a later one. Post g + 1 is group g; the first and last are time's ends."""
+    n_groups = plan.cv.n_groups
+    tallies = _tally_stretches(plan, full_gaps)
+
+    before, after = np.indices(tallies.shape[:2])
+    n_tested_posts = (before > 0).astype(np.intp) + (after <= n_groups)
+    n_groups_within = after - before - 1
+    n_groups_elsewhere = np.clip(n_groups - n_tested_posts - n_groups_within, 0, n_groups)
+    choices = np.array([[comb(size, some) for some in range(n_groups)] for size in range(n_groups + 1)], dtype=float)
+
+    training = np.where(after > before, tallies[..., _TRAIN], np.inf)
+    least_training_up_to = training[0]
+    found = []
+    for k in range(1, most_test_groups + 1):
+        # A split holds a stretch if it tests the stretch's posts, and its other test groups lie elsewhere.
+        n_other_tests = k - n_tested_posts
+        n_splits_holding = np.where(n_other_tests >= 0, choices[n_groups_elsewhere, n_other_tests], 0)
+        totals = np.einsum("ab,abt->t", n_splits_holding, tallies)
+        train, purged, embargoed, leaking = (totals / comb(n_groups, k)).tolist()
+
+        # Lengthen each chain by one tested group, and the stretch that follows it.
+        least_training_up_to = (least_training_up_to[1:-1, np.newaxis] + training[1:-1]).min(axis=0)
+        found.append(Counts(train, purged, embargoed, leaking, int(least_training_up_to[-1])))
+    return found
+
+
+def _tally_stretches(plan: Plan, full_gaps: Gaps | UnevenGaps) -> Floats:
+    """The tally of the stretch between each post and each later one."""
+    n_groups = plan.cv.n_groups
+    end_of_time = n_groups + 1
+    tallies = np.zeros((end_of_time + 1, end_of_time + 1, 4))
+    # Once a stretch has a clean training period, a longer one with the same kind of ends only has more of them.
+    roomy: dict[tuple[bool, bool], tuple[int, list[int]]] = {}
+    for before in range(end_of_time):
+        for after in range(before + 2, end_of_time + 1):
+            kind_of_ends = before == 0, after == end_of_time
+            if all(kind_of_ends):
+                continue  # No group would be tested.
+            start, stop = plan.edges[before], plan.edges[after - 1]
+            length, tally = roomy.get(kind_of_ends, (plan.gaps.n_periods, []))
+            if stop - start < length:
+                tested = [post - 1 for post in (before, after) if 0 < post < end_of_time]
+                length, tally = stop - start, _tally(plan, full_gaps, tested, start, stop)
+                if tally[_TRAIN] > tally[_LEAKING]:
+                    roomy[kind_of_ends] = length, tally
+            further_training = stop - start - length
+            tallies[before, after] = tally[_TRAIN] + further_training, *tally[1:]
+    return tallies
+
+
+def _tally(plan: Plan, full_gaps: Gaps | UnevenGaps, tested: Sequence[int], start: int, stop: int) -> list[int]:
+    """The training, purged, embargoed and leaking periods of one split, between `start` and `stop`."""
     segments = plan.segments(tested)
     kinds = [runs_in(segments, role) for role in (SplitRole.TRAIN, SplitRole.PURGED, SplitRole.EMBARGOED)]
-    kinds.append([] if plan.gaps.embargo is None else leaks(segments, plan.gaps.horizon, plan.gaps.lookback))
-    return [sum(b - a for a, b in runs if start <= a < stop) for runs in kinds]
-
-
-def _counts(means: Floats, least_train: float) -> Counts:
-    train, purged, embargoed, leaking = means.tolist()
-    return Counts(train, purged, embargoed, leaking, int(least_train))
+    kinds.append(leaks(segments, full_gaps))
+    return [sum(after - first for first, after in runs if start <= first < stop) for runs in kinds]

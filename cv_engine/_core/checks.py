@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from cv_engine._core.dates import read_dates, time_level
 from cv_engine._core.errors import InputError
 from cv_engine._core.wording import quote, time_text
 
@@ -16,11 +18,23 @@ Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 Seed = int | np.random.Generator | None
 
-_DATE_AS_TEXT = r"(19|20)\d\d([-/.]\d\d?[-/.]\d\d?|-(0[1-9]|1[0-2])$|(0[1-9]|1[0-2])[0-3]\d$)"
+_FEWEST_TO_JUDGE = 8
+"""Fewer values than this may be anything."""
+_VALUES_LOOKED_AT, _ROWS_LOOKED_AT = 100_000, 250
+"""A large table is judged by evenly spaced rows: at least this many values, and this many rows."""
+_LEVEL_OF_A_PRICE = 0.5
+"""Nothing that never loses earns this much in a typical period."""
+_YEARLY_LEVEL_OF_A_SMALL_PRICE = 1.5
+"""Nor this much a year at a rate that barely changes, as the price of a penny share or of the yen would suggest."""
+_PERSISTENCE_OF_A_PRICE = 0.9
+_YEARLY_MOVE_IN_PERCENT = 2.5
+"""A typical move, scaled to a year, that means a volatility of about 400 %. The wildest markets have half of that."""
+_SHARE_OF_IMPOSSIBLE_LOSSES = 0.01
+"""A leveraged or short position can lose more than everything, but not this often."""
 
 
 def whole_number(name: str, value: object, least: int = 0) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if isinstance(value, bool | np.timedelta64) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
 
@@ -39,18 +53,27 @@ def one_of(name: str, value: object, choices: Sequence[object]) -> None:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
-def returns_frame(returns: ArrayLike | pd.DataFrame) -> pd.DataFrame:
-    """Finite returns as a float frame with one column per strategy, oldest first."""
-    if np.ndim(returns) not in (1, 2):
-        raise InputError("returns must be a table with one row per period and one column per strategy.")
-    frame = pd.DataFrame(returns, copy=False)  # type: ignore[arg-type]
+def returns_frame(returns: ArrayLike | pd.DataFrame, *, fractions: bool = False) -> pd.DataFrame:
+    """Finite returns as a float frame with one column per strategy, oldest first. See `check_returns`."""
+    frame = number_frame(returns, "returns")
+    check_returns(frame.to_numpy(), names=frame.columns, times=frame.index, fractions=fractions)
+    return frame
+
+
+def number_frame(table: Any, name: str) -> pd.DataFrame:
+    """Any table of finite numbers with a row for each period, as a float frame, oldest first."""
+    if hasattr(table, "to_pandas"):  # Polars and Arrow, whose dates NumPy would turn into numbers.
+        table = table.to_pandas()
+    if np.ndim(table) not in (1, 2):
+        raise InputError(f"{name} must be a table with one row per period and one column per strategy.")
+    frame = pd.DataFrame(table, copy=False)
     if frame.empty:
-        raise InputError("returns is empty. Give one row per period and one column per strategy.")
+        raise InputError(f"{name} is empty. Give one row per period and one column per strategy.")
     for dtype in set(frame.dtypes.to_numpy()):
         if dtype.kind not in "fiu":
-            for name, column in frame.loc[:, frame.dtypes == dtype].items():
+            for label, column in frame.loc[:, frame.dtypes == dtype].items():
                 if dtype.kind in "mM" or pd.to_numeric(column, errors="coerce").count() < column.count():
-                    raise InputError(f"Column {quote(name)} does not hold numbers. Drop it or make it the index.")
+                    raise InputError(f"Column {quote(label)} does not hold numbers. Drop it or make it the index.")
     values = frame.to_numpy(dtype=np.float64, na_value=np.nan)
     if not np.isfinite(np.einsum("ij->", values)):
         row, place = divmod(int(np.argmin(np.isfinite(values))), values.shape[1])
@@ -59,49 +82,85 @@ def returns_frame(returns: ArrayLike | pd.DataFrame) -> pd.DataFrame:
             f"Column {quote(frame.columns[place])} is {'NaN' if np.isnan(values[row, place]) else 'infinite'} in "
             f"row {row}{label}. Drop that row or column, or cut the table to dates that every column covers."
         )
-    return _in_time_order(pd.DataFrame(values, frame.index, frame.columns, copy=False))
+    return _in_time_order(pd.DataFrame(values, frame.index, frame.columns, copy=False), name)
 
 
-def holds_times(index: pd.Index) -> bool:
-    """Dates left as text or as `datetime.date` count: taking a panel's rows for periods would leak."""
-    if isinstance(index, pd.CategoricalIndex):
-        return holds_times(index.categories)
-    if index.inferred_type == "string":
-        first = index[:100].dropna()
-        return bool(len(first) and np.all(first.str.match(_DATE_AS_TEXT)))
-    return index.inferred_type in ("datetime64", "datetime", "date", "period")
+def check_returns(
+    values: Floats, *, names: pd.Index | None = None, times: pd.Index | None = None, fractions: bool = True
+) -> None:
+    """Refuse prices and dates that were passed as returns. NaN is passed over.
+
+    With `fractions`, refuse percent too. Costs, compounding and a risk-free rate need fractions, whereas a Sharpe
+    ratio or a rank is the same in any unit. `times` are the distinct dates, which say how long a period is.
+    """
+    columns = values.reshape(len(values), -1)
+
+    def called(place: int) -> str:
+        return "returns" if names is None else f"Column {quote(names[place])}"
+
+    # Returns soon show a loss, so the first rows clear nearly every column.
+    for place in np.flatnonzero(~(columns[: 4 * _FEWEST_TO_JUDGE] < 0).any(axis=0)):
+        column = columns[:, place][np.isfinite(columns[:, place])]
+        if not _are_prices(column, times):
+            continue
+        if read_dates(pd.Index(column)) is not None:
+            raise InputError(f"{called(place)} holds dates, such as {column[0]:.0f}. Drop it or make it the index.")
+        raise InputError(
+            f"{called(place)} looks like prices, not returns: it never falls below 0, and is typically "
+            f"{np.median(column):.4g}. Pass prices.pct_change(), or subtract 1 from gross returns."
+        )
+    if fractions and (in_percent := _are_percent(columns, times)).any():
+        place = int(in_percent.argmax())
+        raise InputError(
+            f"{called(place)} looks like percent: it runs from {np.nanmin(columns[:, place]):.4g} to "
+            f"{np.nanmax(columns[:, place]):.4g}, where −1 is the loss of everything. Divide it by 100."
+        )
 
 
-def time_level(index: pd.MultiIndex) -> int | None:
-    return next((number for number, level in enumerate(index.levels) if holds_times(level)), None)
+def _are_prices(column: Floats, times: pd.Index | None) -> bool:
+    if len(column) < _FEWEST_TO_JUDGE or column.min() < 0:
+        return False
+    level = float(np.median(column))
+    if level > _LEVEL_OF_A_PRICE:
+        return True
+    apart = column - column.mean()
+    persists = np.ptp(column) > 0 and apart[1:] @ apart[:-1] > _PERSISTENCE_OF_A_PRICE * (apart @ apart)
+    return bool(persists and level * _rough_year(times, undated=252) > _YEARLY_LEVEL_OF_A_SMALL_PRICE)
 
 
-def as_times(index: pd.Index) -> pd.Index:
-    """Dates in any form as an index that sorts by time. Numbers stay as they are."""
-    if isinstance(index, pd.CategoricalIndex):
-        index = pd.Index(np.asarray(index), name=index.name)
-    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) or pd.api.types.is_numeric_dtype(index):
-        return index
-    if not holds_times(index):
-        raise InputError("Timestamps must be dates or numbers. Convert them with pandas.to_datetime.")
-    try:
-        return pd.DatetimeIndex(pd.to_datetime(index))
-    except ValueError:  # Offsets differ between summer and winter.
-        return pd.DatetimeIndex(pd.to_datetime(index, utc=True))
+def _are_percent(columns: Floats, times: pd.Index | None) -> Bools:
+    """For each column: whether it often loses more than everything, or mostly moves more wildly than any market."""
+    sample = columns[:: max(1, min(columns.size // _VALUES_LOOKED_AT, len(columns) // _ROWS_LOOKED_AT))]
+    sizes = np.abs(sample)
+    n_moves = (sizes > 0).sum(axis=0)
+    n_wild = (sizes > _YEARLY_MOVE_IN_PERCENT / math.sqrt(_rough_year(times, undated=52))).sum(axis=0)
+    n_impossible = (sample < -1).sum(axis=0)
+    often_impossible = n_impossible > np.maximum(1, _SHARE_OF_IMPOSSIBLE_LOSSES * n_moves)
+    return np.asarray(often_impossible | ((n_moves >= _FEWEST_TO_JUDGE) & (n_wild > n_moves / 2)))
 
 
-def _in_time_order(frame: pd.DataFrame) -> pd.DataFrame:
+def _rough_year(times: pd.Index | None, *, undated: float) -> float:
+    """About how many periods make a year. Bars shorter than a day count as days, which errs towards accepting."""
+    if isinstance(times, pd.PeriodIndex):
+        times = times.to_timestamp()
+    if not isinstance(times, pd.DatetimeIndex) or len(times) < 2:
+        return undated
+    days_apart = (times.max() - times.min()) / pd.Timedelta(days=1) / (len(times) - 1)
+    return 365.25 / max(days_apart, 1)
+
+
+def _in_time_order(frame: pd.DataFrame, name: str) -> pd.DataFrame:
     index = frame.index
     if isinstance(index, pd.MultiIndex) and (level := time_level(index)) is not None:
         index = index.get_level_values(level)
-    if not holds_times(index):
+    if (dates := read_dates(index)) is None:
         return frame
-    frame.index = index = as_times(index)
-    if index.hasnans:
-        raise InputError(f"Row {index.isna().argmax()} of returns has no date. Drop it or give it one.")
-    if index.has_duplicates:
+    frame.index = dates
+    if dates.hasnans:
+        raise InputError(f"Row {dates.isna().argmax()} of {name} has no date. Drop it or give it one.")
+    if dates.has_duplicates:
         raise InputError(
-            f"returns has {time_text(index[index.duplicated()][0])} more than once. "
+            f"{name} has {time_text(dates[dates.duplicated()][0])} more than once. "
             "Give one row per period, and a column to each strategy or asset."
         )
-    return frame if index.is_monotonic_increasing else frame.sort_index()
+    return frame if dates.is_monotonic_increasing else frame.sort_index()

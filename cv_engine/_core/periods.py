@@ -1,7 +1,7 @@
 """Time as the unit: which rows share a period, and how many periods make a year."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,58 +9,141 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import Ints, as_times, holds_times, real_number, time_level, whole_number
+from cv_engine._core.checks import Ints, real_number
+from cv_engine._core.dates import as_times, is_dated, read_dates, time_level
 from cv_engine._core.errors import InputError
-from cv_engine._core.wording import quote
+from cv_engine._core.wording import quote, time_text
 
 Runs = Sequence[tuple[int, int]]
 """Stretches of periods as (start, stop), stop excluded."""
 
 UNDATED_PERIODS_PER_YEAR = 252.0
 
+HOW_TO_GIVE_TIMES = "Index X by date, or give the splitter times=, with one date for each row"
+
+_NAMES_OF_ASSETS = frozenset(
+    "asset code instrument order_book_id permno secid sid stock symbol ticker ts_code 代码 股票代码 证券代码".split()  # noqa: SIM905
+)
+_DAYS_A_YEAR = 365.25
+_SHORT_HISTORY_IN_DAYS = 120
+"""Below this, the weekend that is missing after the last session distorts a count of periods a year."""
+
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """The distinct times in a table, oldest first, and the period of each row."""
+    """The distinct times in a table, oldest first, and the period of each row.
+
+    Attributes
+    ----------
+    times : pandas.Index
+        Dates, or numbers if the table has no dates.
+    period_of_row : ndarray
+        Each row's position in `times`.
+    assets : pandas.Index or None
+        Each row's asset, where the table names them.
+    index : pandas.Index or None
+        The table's own index, if it has one.
+    is_assumed : bool
+        True for a bare array, of which nothing shows that each row is a period.
+    """
 
     times: pd.Index
     period_of_row: Ints
+    assets: pd.Index | None = field(default=None, repr=False)
+    index: pd.Index | None = field(default=None, repr=False)
+    is_assumed: bool = False
 
     @classmethod
-    def of(cls, X: Any, groups: ArrayLike | None = None) -> "Timeline":
-        """Times come from `groups`, else from X's datetime index or level; else each row is a period."""
-        if X is None and groups is None:
-            raise InputError("X is None. Pass the table to split, or its timestamps as groups=.")
-        n_rows = _length(groups if X is None else X)
-        index = getattr(X, "index", None)
-        if groups is not None:
-            if np.ndim(groups) != 1 or _length(groups) != n_rows:
-                raise InputError(f"groups must hold one timestamp for each of the {n_rows} rows.")
-            return cls._from_codes(*_factorize(pd.Index(groups)))  # type: ignore[arg-type]
-        if isinstance(index, pd.MultiIndex) and (level := time_level(index)) is not None:
-            return cls._from_codes(index.codes[level], index.levels[level])
-        if isinstance(index, pd.Index) and holds_times(index):
-            return cls._from_codes(*_factorize(index))
-        if isinstance(X, pd.DataFrame):
-            _refuse_dates_in_a_column(X)
-        return cls(pd.RangeIndex(n_rows), np.arange(n_rows))
+    def of(
+        cls, X: Any, groups: ArrayLike | None = None, *, times: ArrayLike | None = None, assets: ArrayLike | None = None
+    ) -> "Timeline":
+        """What times any X has: those of its date index or level, of `times` and of `groups`, which must agree.
+
+        With none of these, each row is a period, unless X itself shows that its rows are not.
+
+        >>> Timeline.of(pd.Series(0.0, [20180103, 20180102, 20180103])).period_of_row.tolist()
+        [1, 0, 1]
+        """
+        given = {name: values for name, values in [("times=", times), ("groups=", groups)] if values is not None}
+        if X is None and not given:
+            raise InputError("X is None. Pass the table to split, or its timestamps as times=.")
+        n_rows = count_rows(next(iter(given.values())) if X is None else X)
+        index = _index_of(X)
+        sources = {} if index is None or (own := cls.of_dates(index)) is None else {"X's index": own}
+        for name, values in given.items():
+            sources[name] = cls._of_labels(one_for_each_row(name, values, n_rows, index), name)
+        timeline = _agreed(sources) if sources else cls._of_rows(X, n_rows)
+        named = timeline.assets if assets is None else one_for_each_row("assets", assets, n_rows, index)
+        if named is None:
+            named = next(_columns_of(X, _NAMES_OF_ASSETS), None)
+        if not sources and named is not None and named.nunique() > 1:
+            raise InputError(
+                f"X holds several assets but no dates, so it would pass for one series. {HOW_TO_GIVE_TIMES}."
+            )
+        return cls(timeline.times, timeline.period_of_row, named, index, timeline.is_assumed)
 
     @classmethod
-    def _from_codes(cls, codes: ArrayLike, labels: pd.Index) -> "Timeline":
-        periods = np.asarray(codes, dtype=np.intp)
-        if len(periods) and periods.min() < 0:
-            raise InputError(f"Row {periods.argmin()} has no timestamp. Drop it or give it one.")
+    def of_dates(cls, index: pd.Index) -> "Timeline | None":
+        """From an index or a level of dates. The other levels name the assets."""
+        if not isinstance(index, pd.MultiIndex):
+            dates = read_dates(index)
+            return None if dates is None else cls._of_times(dates)
+        if (level := time_level(index)) is None:
+            return None
+        codes, labels = np.asarray(index.codes[level], dtype=np.intp), index.levels[level]
+        _refuse_missing(codes)
         used = np.zeros(len(labels), dtype=bool)
-        used[periods] = True
-        times = as_times(labels[used])
-        if not (used.all() and times.is_monotonic_increasing and times.is_unique):
-            place = np.zeros(len(labels), dtype=np.intp)
-            place[used], distinct = times.factorize(sort=True)
-            periods, times = place[periods], pd.Index(distinct)
-        return cls(times.rename(labels.name), periods)
+        used[codes] = True
+        distinct = cls._of_times(as_times(labels[used]))
+        if not (used.all() and distinct.times.equals(labels)):
+            period_of_label = np.zeros(len(labels), dtype=np.intp)
+            period_of_label[used] = distinct.period_of_row
+            codes = period_of_label[codes]
+        return cls(distinct.times, codes, _other_levels(index, level))
+
+    @classmethod
+    def _of_labels(cls, labels: pd.Index, name: str) -> "Timeline":
+        if (dated := cls.of_dates(labels)) is not None:
+            return dated
+        return cls._of_times(as_times(labels, f"The timestamps in {name}"))
+
+    @classmethod
+    def _of_times(cls, times: pd.Index) -> "Timeline":
+        if times.is_monotonic_increasing and times.is_unique and not times.hasnans:
+            return cls(times, np.arange(len(times)))
+        periods, distinct = times.factorize(sort=True)
+        _refuse_missing(periods)
+        return cls(pd.Index(distinct, name=times.name), periods)
+
+    @classmethod
+    def _of_rows(cls, X: Any, n_rows: int) -> "Timeline":
+        """Each row as a period. A panel counted in this way would lose a fraction of the rows that it should."""
+        if (index := _index_of(X)) is not None:
+            _refuse_unordered_index(index)
+        for column in _columns_of(X):
+            if (dates := read_dates(column)) is not None and not (dates.is_monotonic_increasing and dates.is_unique):
+                fault = "repeat, as a panel's do" if dates.has_duplicates else "are not in order"
+                raise InputError(
+                    f"Column {quote(column.name)} holds dates that {fault}. Put it in the index, or pass it as times= "
+                    "or groups=, so that the gaps count dates and not rows."
+                )
+        return cls(pd.RangeIndex(n_rows), np.arange(n_rows), is_assumed=index is None and not isinstance(X, range))
 
     def __len__(self) -> int:
         return len(self.times)
+
+    @property
+    def is_dated(self) -> bool:
+        return is_dated(self.times)
+
+    @cached_property
+    def asset_of_row(self) -> Ints | None:
+        """A number from 0 for each row's asset, where the table names them. Some numbers may be unused."""
+        if self.assets is None:
+            return None
+        if isinstance(self.assets, pd.MultiIndex) and self.assets.nlevels == 1 and self.assets.codes[0].min() >= 0:
+            return np.asarray(self.assets.codes[0], dtype=np.intp)
+        return np.asarray(self.assets.factorize(use_na_sentinel=False)[0])
 
     def rows(self, runs: Runs) -> Ints:
         """Positions, ascending, of the rows in these periods."""
@@ -71,32 +154,6 @@ class Timeline:
         for start, stop in runs:
             wanted |= (self._narrow >= start) & (self._narrow < stop)
         return np.flatnonzero(wanted)
-
-    def label_ends(self, horizon: int | ArrayLike) -> int | Ints:
-        """A fixed horizon as it is; label ends by row as the last period that each period's labels touch."""
-        if np.ndim(horizon) == 0:
-            return whole_number("horizon", horizon)
-        ends = as_times(pd.Index(horizon))  # type: ignore[arg-type]
-        if len(ends) != len(self.period_of_row):
-            raise InputError(f"horizon has {len(ends)} label ends for {len(self.period_of_row)} rows. Give one a row.")
-        if ends.hasnans:
-            raise InputError(f"Row {ends.isna().argmax()} has no label end. Drop it, or end it on the last date.")
-        mismatch = "Label ends must be timestamps like those of X, in its time zone, or row numbers if X has none."
-        if holds_times(ends) != holds_times(self.times):
-            raise InputError(mismatch)
-        if isinstance(ends, pd.DatetimeIndex) and isinstance(self.times, pd.DatetimeIndex):
-            ends = ends.as_unit(self.times.unit)  # Rounds down, which keeps each end in its period.
-        try:
-            last = np.asarray(self.times.searchsorted(ends, side="right")) - 1
-        except TypeError as error:
-            raise InputError(mismatch) from error
-        if (early := last < self.period_of_row).any():
-            raise InputError(
-                f"The label of row {early.argmax()} ends before it starts. Give ends, not lengths, in X's row order."
-            )
-        latest = np.zeros(len(self), dtype=np.intp)
-        np.maximum.at(latest, self.period_of_row, last)
-        return latest
 
     @cached_property
     def _first_row(self) -> Sequence[int] | Ints | None:
@@ -112,24 +169,138 @@ class Timeline:
 
     @cached_property
     def _narrow(self) -> Ints:
+        """The periods in the smallest type that holds them, which is the quickest to compare."""
         return self.period_of_row.astype(np.min_scalar_type(len(self)))
+
+
+def count_rows(table: Any) -> int:
+    if not (getattr(table, "shape", ()) or hasattr(table, "__len__")) or getattr(table, "ndim", 1) == 0:
+        raise InputError(f"A table with rows is needed, not {type(table).__name__}. For n periods, pass range(n).")
+    return int(table.shape[0]) if hasattr(table, "shape") else len(table)
+
+
+def one_for_each_row(name: str, values: Any, n_rows: int, index: pd.Index | None = None) -> pd.Index:
+    """Values that follow a table's rows by position, as an index. `index` is the table's own."""
+    if isinstance(values, pd.Series) and index is not None and _is_reordered(values.index, index):
+        raise InputError(f"{name} has the rows of X in another order. Put it in X's order with .loc[X.index].")
+    if hasattr(values, "to_pandas"):  # Polars and Arrow, whose time zones NumPy would lose.
+        values = values.to_pandas()
+    if not isinstance(values, range | pd.Index) and np.ndim(values) != 1:
+        raise InputError(f"{name} must hold one value for each of the {n_rows:,} rows.")
+    if len(values) != n_rows:
+        raise InputError(
+            f"{name} must hold one value for each of the {n_rows:,} rows, not {len(values):,} values. "
+            "Take it from the very rows that are split."
+        )
+    return values if isinstance(values, pd.Index) else pd.Index(values)
+
+
+def _is_reordered(one: pd.Index, other: pd.Index) -> bool:
+    comparable = len(one) == len(other) and one.nlevels == other.nlevels
+    return comparable and not one.equals(other) and bool(one.isin(other).all())
+
+
+def _index_of(X: Any) -> pd.Index | None:
+    if isinstance(X, pd.DataFrame | pd.Series):
+        return X.index
+    return X if isinstance(X, pd.Index) else None
+
+
+def _other_levels(index: pd.MultiIndex, level: int) -> pd.MultiIndex | None:
+    """Unlike `droplevel`, this keeps the codes, and so does not write out a name for each of a million rows."""
+    others = [number for number in range(index.nlevels) if number != level]
+    levels, codes = [index.levels[number] for number in others], [index.codes[number] for number in others]
+    return pd.MultiIndex(levels, codes, verify_integrity=False) if others else None
+
+
+def _columns_of(X: Any, names: frozenset[str] | None = None) -> Iterator[pd.Index]:
+    """A pandas, Polars or Arrow table's columns, or those with these names. Floats are neither dates nor assets."""
+    if isinstance(X, pd.DataFrame):
+        for place, (name, dtype) in enumerate(zip(X.columns, X.dtypes, strict=True)):
+            if dtype.kind != "f" and (names is None or str(name).lower() in names):
+                yield pd.Index(X.iloc[:, place])
+    elif hasattr(X, "to_pandas") and hasattr(X, "columns"):
+        empty = X[:0].to_pandas()
+        for name, dtype in empty.dtypes.items():
+            if dtype.kind != "f" and (names is None or name.lower() in names):
+                yield pd.Index(X[name].to_pandas(), name=name)
+
+
+def _refuse_missing(codes: Ints) -> None:
+    if len(codes) and codes.min() < 0:
+        raise InputError(f"Row {codes.argmin()} has no timestamp. Drop it or give it one.")
+
+
+def _refuse_unordered_index(index: pd.Index) -> None:
+    if isinstance(index, pd.MultiIndex):
+        fault = "No level of X's index holds dates, so a panel would pass for one series"
+    elif not index.is_unique:
+        fault = f"X's index is not dates, and holds {quote(index[index.duplicated()][0])} more than once"
+    elif index.dtype.kind not in "iufm" and len(index):
+        fault = f"X's index holds labels such as {quote(index[0])}, which are neither dates nor numbers"
+    elif not index.is_monotonic_increasing:
+        fault = "X's index is not dates, and is not in order"
+    else:
+        return
+    raise InputError(f"{fault}. {HOW_TO_GIVE_TIMES}. If its rows are one series, oldest first, reset the index.")
+
+
+def _agreed(sources: dict[str, Timeline]) -> Timeline:
+    """One timeline from all that were given, with the dates and the assets of whichever has them."""
+    (first_name, first), *others = sources.items()
+    for name, other in others:
+        if (row := _first_difference(first, other)) is not None:
+            one, another = (time_text(each.times[each.period_of_row[row]]) for each in (first, other))
+            raise InputError(
+                f"{name} and {first_name} disagree about time: row {row} has {another} in one and {one} in the other. "
+                f"Both must say when each row was known, not which asset it is. Leave out {name}, or mend it."
+            )
+        dated = other if other.is_dated and not first.is_dated else first
+        first = replace(dated, assets=other.assets if first.assets is None else first.assets)
+    return first
+
+
+def _first_difference(one: Timeline, other: Timeline) -> int | None:
+    """A row that the two put in different periods, or on different dates."""
+    differs = one.period_of_row != other.period_of_row
+    mine, theirs = one.times, other.times
+    if not differs.any() and isinstance(mine, pd.DatetimeIndex) and isinstance(theirs, pd.DatetimeIndex):
+        # A zoned time loses its zone in two ways: as the time on the wall, or as UTC.
+        on_the_wall = mine.tz_localize(None) != theirs.tz_localize(None)
+        differs = (on_the_wall & (mine.values != theirs.values))[one.period_of_row]
+    return int(differs.argmax()) if differs.any() else None
 
 
 def infer_periods_per_year(index: pd.Index) -> float:
     """365, 52, 12, 4 or 1 where the dates are so spaced; else observations over years spanned; undated, 252."""
-    if isinstance(index, pd.PeriodIndex):
-        index = index.to_timestamp()
-    if not isinstance(index, pd.DatetimeIndex) or len(index) < 2:
+    if isinstance(index, pd.MultiIndex) and (level := time_level(index)) is not None:
+        index = index.unique(level)
+    dates = read_dates(index)
+    if isinstance(dates, pd.PeriodIndex):
+        dates = dates.to_timestamp()
+    if not isinstance(dates, pd.DatetimeIndex):
         return UNDATED_PERIODS_PER_YEAR
-    gaps = np.diff(np.sort(index.tz_localize(None).to_numpy())) / np.timedelta64(1, "D")
-    usual, mean = float(np.median(gaps)), float(gaps.mean())
+    moments = np.sort(dates.dropna().unique().tz_localize(None).to_numpy())
+    if len(moments) < 2:
+        return UNDATED_PERIODS_PER_YEAR
+    days = (moments - moments[0]) / np.timedelta64(1, "D")
+    gaps = np.diff(days)
+    usual_gap, mean_gap = float(np.median(gaps)), float(gaps.mean())
     for periods in (365, 52, 12, 4, 1):
-        if abs(usual * periods / 365.25 - 1) < 0.1 and abs(mean * periods / 365.25 - 1) < 0.05:
+        spacing = _DAYS_A_YEAR / periods
+        if abs(usual_gap / spacing - 1) < 0.1 and abs(mean_gap / spacing - 1) < 0.05:
             return float(periods)
-    nights = int((gaps > max(3 * usual, 0.25)).sum())
-    if nights and gaps.sum() < 5 and gaps.max() < 1:  # Some trading days with no weekend, which a year would have.
-        return float(index.normalize().value_counts().max()) * UNDATED_PERIODS_PER_YEAR
-    return 365.25 / mean
+    closes = usual_gap <= 1 and gaps.max() > max(1.5 * usual_gap, 0.25)
+    if not closes or days[-1] >= _SHORT_HISTORY_IN_DAYS:
+        return _DAYS_A_YEAR / mean_gap
+
+    # A short history of a market that closes: count an ordinary session, or an ordinary whole week.
+    if days[-1] < 7:
+        return float(np.bincount(days.astype(np.intp)).max()) * UNDATED_PERIODS_PER_YEAR
+    whole_weeks = np.bincount((days // 7).astype(np.intp))[:-1]
+    ordinary_week = float(np.quantile(whole_weeks, 0.5, method="higher"))
+    closes_at_weekends = gaps.max() > 1.5
+    return ordinary_week * (UNDATED_PERIODS_PER_YEAR / 5 if closes_at_weekends else _DAYS_A_YEAR / 7)
 
 
 def year_length(periods_per_year: float | None, index: pd.Index) -> float:
@@ -137,23 +308,3 @@ def year_length(periods_per_year: float | None, index: pd.Index) -> float:
     if periods_per_year is None:
         return infer_periods_per_year(index)
     return real_number("periods_per_year", periods_per_year, above=0)
-
-
-def _refuse_dates_in_a_column(table: pd.DataFrame) -> None:
-    """Counting a panel's rows as periods would purge a fraction of what it should."""
-    for place in np.flatnonzero([dtype.kind not in "biufc" for dtype in table.dtypes]):
-        column = table.iloc[:, int(place)]
-        if holds_times(pd.Index(column.head(100).dropna())) and not column.is_unique:
-            raise InputError(
-                f"Column {quote(column.name)} holds dates that repeat, as a panel's do. Pass it as groups=, or put it "
-                "in the index, so that the gaps count dates and not rows."
-            )
-
-
-def _length(table: Any) -> int:
-    return int(table.shape[0]) if hasattr(table, "shape") else len(table)
-
-
-def _factorize(index: pd.Index) -> tuple[ArrayLike, pd.Index]:
-    codes, labels = index.factorize()
-    return codes, pd.Index(labels, name=index.name)

@@ -1,5 +1,6 @@
 """Choices of k items out of n, in lexicographic order, without listing those that are not wanted."""
 
+from collections.abc import Sequence
 from math import comb
 
 import numpy as np
@@ -26,6 +27,18 @@ def subsets(n: int, k: int, numbers: ArrayLike) -> Bools:
         rest -= taking * ~taken
         missing -= taken
     return np.ascontiguousarray(flags.T)
+
+
+def subset_number(n: int, items: Sequence[int]) -> int:
+    """The position in the order of the subset with these items, which are ascending.
+
+    >>> subset_number(4, [2, 3])
+    5
+    """
+    k = len(items)
+    # A later subset agrees up to some place, and takes all its items from there on among the greater ones.
+    n_later = sum(comb(n - 1 - item, k - place) for place, item in enumerate(items))
+    return comb(n, k) - 1 - n_later
 
 
 def sample_numbers(total: int, most: int, rng: Seed) -> Ints:

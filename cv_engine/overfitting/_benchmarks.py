@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import holds_times
+from cv_engine._core.dates import is_dated
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import infer_periods_per_year
 from cv_engine._core.wording import counted
@@ -25,9 +25,9 @@ _EARLIEST_MONTH_END = 24
 def align(returns: pd.DataFrame, benchmark: ArrayLike | pd.DataFrame) -> tuple[pd.DataFrame, "pd.Series[float]"]:
     """Both over the same stretches of time, where both have returns. The finer calendar is compounded to the other."""
     market = one_series(benchmark.dropna() if _is_pandas(benchmark) else benchmark, "benchmark")  # type: ignore[union-attr]
-    if holds_times(returns.index) and holds_times(market.index):
+    if is_dated(returns.index) and is_dated(market.index):
         returns, market = _on_one_calendar(returns, market)
-    elif not _is_pandas(benchmark) or holds_times(returns.index) != holds_times(market.index):
+    elif not _is_pandas(benchmark) or is_dated(returns.index) != is_dated(market.index):
         if len(market) != len(returns):
             raise InputError(
                 f"benchmark has {counted(len(market), 'return')} for {counted(len(returns), 'period')}. "

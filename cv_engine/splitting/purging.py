@@ -1,7 +1,6 @@
 """Which periods a split drops, and why. Every splitter, count and timeline reads from `Gaps.segments`."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -9,13 +8,16 @@ from numbers import Integral, Real
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from cv_engine._core.checks import Bools, Ints, whole_number
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import Runs, Timeline
+from cv_engine.splitting.reach import Duration, Horizon, Lookback, Reach, check_length, is_duration
 
-Embargo = int | float | str | None
+Embargo = int | float | str | Duration | None
+
+_RULES_WITHOUT_A_PURGE_AFTER = ("max", "lookback", "none")
 
 
 class SplitRole(IntEnum):
@@ -27,6 +29,9 @@ class SplitRole(IntEnum):
     """Walk-forward's future, and its past beyond the window."""
 
 
+_ROLES = tuple(SplitRole)
+
+
 class Segment(NamedTuple):
     """Periods `start` to `stop - 1`, all in one role."""
 
@@ -35,28 +40,28 @@ class Segment(NamedTuple):
     stop: int
 
 
-def check_embargo(embargo: Embargo) -> None:
-    count = isinstance(embargo, Integral) and not isinstance(embargo, bool) and int(embargo) >= 0
-    share = isinstance(embargo, Real) and 0 < float(embargo) < 1
-    if not (count or share or embargo is None or (isinstance(embargo, str) and embargo in ("max", "lookback", "none"))):
+def check_embargo(embargo: Embargo) -> Embargo:
+    if is_duration(embargo):
+        return check_length("embargo", embargo)
+    is_count = isinstance(embargo, Integral) and not isinstance(embargo, bool) and int(embargo) >= 0
+    is_share = isinstance(embargo, Real) and 0 < float(embargo) < 1
+    is_rule = embargo is None or (isinstance(embargo, str) and embargo in _RULES_WITHOUT_A_PURGE_AFTER)
+    if not (is_count or is_share or is_rule):
         raise InputError(
-            "embargo must be None, a whole number of periods, a share between 0 and 1, "
+            "embargo must be None, a whole number of periods, a duration, a share between 0 and 1, "
             f"'max', 'lookback' or 'none', not {embargo!r}."
         )
+    return embargo
 
 
 @dataclass(frozen=True, eq=False)
 class Gaps:
-    """The gaps to keep around test blocks. `horizon` is a number of periods, or each period's label end."""
+    """The gaps to keep around test blocks, where every label and every feature window is equally long."""
 
     n_periods: int
-    horizon: int | Ints
+    horizon: int
     lookback: int
     embargo: Embargo = None
-
-    def __post_init__(self) -> None:
-        whole_number("lookback", self.lookback)
-        check_embargo(self.embargo)
 
     def segments(self, blocks: Runs) -> list[Segment]:
         """The whole timeline, in order, for test blocks that are ascending and apart.
@@ -65,124 +70,138 @@ class Gaps:
         [('TRAIN', 0, 3), ('PURGED', 3, 4), ('TEST', 4, 6), ('PURGED', 6, 7), ('EMBARGOED', 7, 9), ('TRAIN', 9, 12)]
         """
         segments: list[Segment] = []
-        at = purge_stop = embargo_stop = 0
+        done = purge_stop = embargo_stop = 0
 
         def extend(role: SplitRole, stop: int) -> None:
-            nonlocal at
-            if stop > at:
-                start = segments.pop().start if segments and segments[-1].role is role else at
+            nonlocal done
+            if stop > done:
+                start = segments.pop().start if segments and segments[-1].role is role else done
                 segments.append(Segment(role, start, stop))
-                at = stop
+                done = stop
 
-        for start, stop in (*blocks, (self.n_periods, self.n_periods)):
-            extend(SplitRole.PURGED, min(purge_stop, start))
-            for first, after in self._reaching(at, start) if stop > start else [(start, start)]:
-                extend(SplitRole.EMBARGOED, min(embargo_stop, first))
-                extend(SplitRole.TRAIN, first)
-                extend(SplitRole.PURGED, after)
-            if stop > start:
-                extend(SplitRole.TEST, stop)
-                purged, embargoed = self._after(start, stop)
-                purge_stop = max(purge_stop, stop + purged)
-                embargo_stop = max(embargo_stop, stop + purged + embargoed)
+        def fill_up_to(stop: int, purge_start: int) -> None:
+            extend(SplitRole.PURGED, min(purge_stop, stop))
+            extend(SplitRole.EMBARGOED, min(embargo_stop, purge_start))
+            extend(SplitRole.TRAIN, purge_start)
+            extend(SplitRole.PURGED, stop)
+
+        n_purged, n_embargoed = self._after_a_block
+        for start, stop in blocks:
+            fill_up_to(start, purge_start=start - self.horizon)
+            extend(SplitRole.TEST, stop)
+            purge_stop, embargo_stop = stop + n_purged, stop + n_purged + n_embargoed
+        fill_up_to(self.n_periods, purge_start=self.n_periods)
         return segments
 
-    def _reaching(self, at: int, block_start: int) -> Iterator[tuple[int, int]]:
-        """Runs from `at` on whose labels touch the block. The last one ends where the block starts."""
-        if isinstance(self.horizon, int):
-            yield max(at, block_start - self.horizon), block_start
-        else:
-            at = max(at, int(self._latest_end.searchsorted(block_start)))
-            for first, after in runs_of(self.horizon[at:block_start] >= block_start):
-                yield at + first, at + after
-            yield block_start, block_start
-
-    def _after(self, start: int, stop: int) -> tuple[int, int]:
-        """The embargo rules: how many periods after a block are purged, and how many more embargoed."""
-        reach = self.horizon if isinstance(self.horizon, int) else int(self.horizon[start:stop].max()) - stop + 1
+    @cached_property
+    def _after_a_block(self) -> tuple[int, int]:
+        """How many periods after a block are purged, and how many more are embargoed."""
         match self.embargo:
             case None:
-                return reach, self.lookback
+                return self.horizon, self.lookback
             case "max":
-                return 0, max(reach, self.lookback)
+                return 0, max(self.horizon, self.lookback)
             case "lookback":
                 return 0, self.lookback
             case "none":
                 return 0, 0
             case width:
-                # Rounding first keeps 0.07 * 100 = 7.000000000000001 from becoming 8.
-                share = 0 < float(width) < 1
-                return reach, max(1, math.ceil(round(float(width) * self.n_periods, 9))) if share else int(width)
+                return self.horizon, _periods_embargoed(width, self.n_periods)
+
+
+@dataclass(frozen=True, eq=False)
+class UnevenGaps:
+    """The same gaps where rows reach unequally far: with durations, label ends by row, or assets' own calendars."""
+
+    reach: Reach
+    embargo: Embargo = None
+
+    @property
+    def n_periods(self) -> int:
+        return len(self.reach.timeline)
+
+    def segments(self, blocks: Runs) -> list[Segment]:
+        """As `Gaps.segments`. A period is dropped if any of its rows reaches too far."""
+        clock, label_end = self.reach.clock, self.reach.latest_label_end
+        purged, embargoed, tested = np.zeros((3, self.n_periods), dtype=bool)
+        for start, stop in blocks:
+            tested[start:stop] = True
+            first = self._latest_end_so_far.searchsorted(clock[start])
+            purged[first:start] |= label_end[first:start] >= clock[start]
+
+            labels_end = int(label_end[start:stop].max())
+            labels_stop = int(clock.searchsorted(labels_end, side="right"))
+            if self.embargo not in _RULES_WITHOUT_A_PURGE_AFTER:
+                purged[stop:labels_stop] = True
+            elif self.embargo == "max":
+                embargoed[stop:labels_stop] = True
+
+            if self._looking_back is not None:
+                guarded_until = clock[stop - 1] if self.embargo in _RULES_WITHOUT_A_PURGE_AFTER else labels_end
+                embargoed[stop:] |= self._looking_back[stop:] <= guarded_until
+            elif self.embargo != "none":
+                embargoed[labels_stop : labels_stop + _periods_embargoed(self.embargo, self.n_periods)] = True
+        roles = np.zeros(self.n_periods, dtype=np.int8)
+        for flags, role in (embargoed, SplitRole.EMBARGOED), (purged, SplitRole.PURGED), (tested, SplitRole.TEST):
+            roles[flags] = role
+        return segments_of(roles)
 
     @cached_property
-    def _latest_end(self) -> Ints:
-        return np.maximum.accumulate(self.horizon)
+    def _looking_back(self) -> Ints | None:
+        """For an embargo that is no count of periods, the earliest time that it takes each period to read."""
+        if is_duration(self.embargo):
+            return self.reach.looking_back(self.embargo, "embargo")
+        return self.reach.earliest_feature_start if self.embargo in (None, "max", "lookback") else None
+
+    @cached_property
+    def _latest_end_so_far(self) -> Ints:
+        return np.maximum.accumulate(self.reach.latest_label_end)
+
+
+def gaps_for(reach: Reach, embargo: Embargo = None) -> Gaps | UnevenGaps:
+    """The gaps for any rows. Even ones are found without a pass over the periods."""
+    horizon, lookback = reach.horizon, reach.lookback
+    if isinstance(horizon, int) and isinstance(lookback, int) and not (reach.follows_calendars or is_duration(embargo)):
+        return Gaps(len(reach.timeline), horizon, lookback, embargo)
+    return UnevenGaps(reach, embargo)
+
+
+def _periods_embargoed(width: Embargo, n_periods: int) -> int:
+    """From a count of periods, or a share of them."""
+    assert isinstance(width, Real)
+    if isinstance(width, Integral):
+        return int(width)
+    # Rounding first keeps 0.07 * 100 = 7.000000000000001 from becoming 8.
+    return max(1, math.ceil(round(float(width) * n_periods, 9)))
 
 
 def runs_of(flags: Bools) -> list[tuple[int, int]]:
+    """The stretches in which the flags are set."""
     padded = np.concatenate([[False], flags, [False]])
     edges = np.flatnonzero(padded[1:] != padded[:-1]).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def runs_in(segments: list[Segment], role: SplitRole) -> list[tuple[int, int]]:
+    """The stretches that have this role."""
     return [(start, stop) for its_role, start, stop in segments if its_role is role]
 
 
 def roles_of(segments: list[Segment]) -> Ints:
     """The role of each period."""
-    table = np.array(segments)
-    return np.repeat(table[:, 0], table[:, 2] - table[:, 1])
+    roles, starts, stops = np.array(segments).T
+    return np.repeat(roles, stops - starts)
 
 
-def purged_train(
-    n_rows: int, test: ArrayLike, *, horizon: int | ArrayLike, lookback: int, embargo: Embargo = None
-) -> Ints:
-    """The rows that may be trained on when the rows `test` are tested.
-
-    >>> purged_train(12, [2, 9], horizon=1, lookback=0).tolist()
-    [0, 4, 5, 6, 7, 11]
-    """
-    timeline = Timeline.of(range(whole_number("n_rows", n_rows, 1)))
-    gaps = Gaps(len(timeline), timeline.label_ends(horizon), lookback, embargo)
-    train = runs_in(gaps.segments(_blocks(_row_numbers("test", test, n_rows), timeline)), SplitRole.TRAIN)
-    if not train:
-        raise InputError("The gaps leave no training rows. Lower horizon, lookback or embargo, or test fewer rows.")
-    return timeline.rows(train)
+def segments_of(roles: NDArray[np.int8]) -> list[Segment]:
+    """The reverse of `roles_of`."""
+    starts = [0, *(np.flatnonzero(roles[1:] != roles[:-1]) + 1).tolist()]
+    stops = [*starts[1:], len(roles)]
+    return [Segment(_ROLES[role], *run) for role, *run in zip(roles[starts].tolist(), starts, stops, strict=True)]
 
 
-@dataclass(frozen=True, eq=False)
-class Audit:
-    """Training rows that leak. `label_overlap` includes any that share a period with a test row."""
-
-    label_overlap: Ints
-    feature_overlap: Ints
-
-    @property
-    def n_leaking(self) -> int:
-        return len(self.label_overlap) + len(self.feature_overlap)
-
-
-def audit(
-    train: ArrayLike, test: ArrayLike, *, horizon: int | ArrayLike, lookback: int, groups: ArrayLike | None = None
-) -> Audit:
-    """Find the leaking training rows of anyone's split. For a panel, `groups` gives each row's timestamp.
-
-    >>> found = audit([0, 1, 2, 5, 6, 7], [3, 4], horizon=1, lookback=1)
-    >>> found.label_overlap.tolist(), found.feature_overlap.tolist()
-    ([2, 5], [6])
-    """
-    per_row = groups if groups is not None else horizon if np.ndim(horizon) else None
-    n_rows = None if per_row is None else np.size(per_row)
-    train, test = _row_numbers("train", train, n_rows), _row_numbers("test", test, n_rows)
-    timeline = Timeline.of(range(n_rows or max(train.max(initial=0), test.max(initial=0)) + 1), groups)
-    segments = Gaps(len(timeline), timeline.label_ends(horizon), lookback).segments(_blocks(test, timeline))
-    train = np.sort(train)
-    role = roles_of(segments)[timeline.period_of_row[train]]
-    return Audit(train[(role == SplitRole.PURGED) | (role == SplitRole.TEST)], train[role == SplitRole.EMBARGOED])
-
-
-def _row_numbers(name: str, rows: ArrayLike, n_rows: int | None) -> Ints:
+def row_numbers(name: str, rows: ArrayLike, n_rows: int | None) -> Ints:
+    """Checked row numbers, from a list of them or from one flag for each row."""
     numbers = np.asarray(rows)
     if numbers.dtype == bool and numbers.ndim == 1 and n_rows in (None, len(numbers)):
         return np.flatnonzero(numbers)
@@ -191,10 +210,46 @@ def _row_numbers(name: str, rows: ArrayLike, n_rows: int | None) -> Ints:
     if numbers.size and (numbers.min() < 0 or (n_rows is not None and numbers.max() >= n_rows)):
         wrong = numbers.min() if numbers.min() < 0 else numbers.max()
         raise InputError(f"{name} names row {wrong}, which the table does not have. Rows count from 0.")
-    return numbers.astype(np.intp)
+    return numbers.astype(np.intp, copy=False)
 
 
-def _blocks(test: Ints, timeline: Timeline) -> Runs:
+def purged_train(
+    n_rows: int,
+    test: ArrayLike,
+    *,
+    horizon: Horizon,
+    lookback: Lookback,
+    embargo: Embargo = None,
+    times: ArrayLike | None = None,
+) -> Ints:
+    """The rows that may be trained on when the given rows are tested.
+
+    Parameters
+    ----------
+    n_rows : int
+        The number of rows in the table.
+    test : array_like
+        The test rows' positions, or one flag for each row. They need not be next to each other.
+    horizon, lookback, embargo
+        How far labels and features reach, and the embargo rule, as for `CombinatorialPurgedCV`.
+    times : array_like, optional
+        Each row's timestamp, or a panel's whole index. Without it the rows are one series, oldest first.
+
+    Returns
+    -------
+    ndarray
+        The training rows' positions, ascending.
+
+    Examples
+    --------
+    >>> purged_train(12, [2, 9], horizon=1, lookback=0).tolist()
+    [0, 4, 5, 6, 7, 11]
+    """
+    timeline = Timeline.of(range(whole_number("n_rows", n_rows, 1)), times=times)
+    gaps = gaps_for(Reach.of(timeline, horizon, lookback), check_embargo(embargo))
     tested = np.zeros(len(timeline), dtype=bool)
-    tested[timeline.period_of_row[test]] = True
-    return runs_of(tested)
+    tested[timeline.period_of_row[row_numbers("test", test, n_rows)]] = True
+    train = runs_in(gaps.segments(runs_of(tested)), SplitRole.TRAIN)
+    if not train:
+        raise InputError("The gaps leave no training rows. Lower horizon, lookback or embargo, or test fewer rows.")
+    return timeline.rows(train)
