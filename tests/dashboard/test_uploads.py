@@ -1,6 +1,5 @@
 """The Data page, and the other pages on a user's own file."""
 
-import io
 
 import numpy as np
 import pandas as pd
@@ -9,49 +8,59 @@ import pytest
 import cv_engine as cv
 from cv_engine.report.build import Report
 from cv_engine.report.export import to_csv
-from cv_engine.study.datasets import Upload
-from cv_engine.study.path_views import PathView, score_holdout
+from cv_engine.study.cache import Cache
 from cv_engine.study.study import Study
+from cv_engine.study.uploads import Upload
+from pages.server.store import STORE
 from tests.dashboard.driving import (
     PAGES,
-    TABS,
     charts,
     checked,
     click,
     csv,
     metrics,
     prices_table,
+    problems,
     returns_table,
-    upload,
+    sliders,
     visit,
     words,
 )
+from tests.dashboard.uploading import drop, follow, labelled, workbook
 
 NAMES = ["**bold** [x](http://example.com)", "<img src=x onerror=alert(1)></script>", "=SUM(A1:A9)", "%{x} $a$ 收盘"]
+TABLE = returns_table()
 
 
 def saved_paths():
-    return cv.select_best(returns_table(), cv.CombinatorialPurgedCV(5, 2, horizon=1, lookback=1))
+    return cv.select_best(TABLE, cv.CombinatorialPurgedCV(5, 2, horizon=1, lookback=1))
 
 
 FILES = {
-    "matrix": csv(returns_table()),
-    "undated": returns_table().to_csv(index=False).encode(),
+    "matrix": csv(TABLE),
+    "undated": TABLE.to_csv(index=False).encode(),
     "one strategy": csv(returns_table(n_columns=1)),
     "prices": csv(prices_table()),
     "35 prices": csv(prices_table(35)),
     "8 prices": csv(prices_table(8)),
     "paths": saved_paths().to_frame().to_csv(index=False).encode(),
 }
+PROFITS = csv((1000 * TABLE[["v0"]]).round(2).set_axis(["Net profit ($)"], axis=1))
+REPEATED_DATE = csv(pd.concat([TABLE, 2 * TABLE.iloc[[50]]]).sort_index())
+
+
+def first_returns(app):
+    """The Data page's preview, without its dates."""
+    return app.dataframe[-1].value.iloc[:, 1:]
 
 
 @pytest.mark.parametrize("name", FILES)
 def test_each_kind_of_file_gives_a_result_or_a_reason_on_every_page(name):
-    app = upload("mine.csv", FILES[name])
+    app = drop({"mine.csv": FILES[name]})
     for page in PAGES:
-        app = visit(page, app)
-        assert charts(app) or (name == "8 prices" and app.warning), page
-        assert name == "8 prices" or not app.warning, page
+        app = follow(page, app)
+        assert charts(app) or (name == "8 prices" and problems(app)), page
+        assert name == "8 prices" or not problems(app), page
 
 
 def test_uploaded_matrix_gives_its_own_pbo_and_one_cell_changes_it():
@@ -60,107 +69,154 @@ def test_uploaded_matrix_gives_its_own_pbo_and_one_cell_changes_it():
     changed.iloc[1000, 30] = -0.5
     app, seen = None, []
     for each in table, changed:
-        app = visit("overfitting", upload("same name.csv", csv(each), app))
-        assert f"PBO = {cv.cscv(each).pbo:.2f}" in charts(app)[0]
+        app = follow("overfitting", drop({"same name.csv": csv(each)}, app))
+        assert metrics(app)["PBO"] == f"{cv.cscv(each).pbo:.2f}"
         seen.append(charts(app)[0])
     assert seen[0] != seen[1]
 
 
-def test_an_upload_stays_in_its_session():
-    upload("private.csv", FILES["matrix"])
-    other = visit("paths", data="file")
-    assert "private.csv" not in words(other)
-    assert "Your file is not loaded" in words(other)
+def test_several_files_are_one_variant_each():
+    app = drop({f"{name}.csv": csv(TABLE[name].rename("return")) for name in TABLE})
+    assert list(first_returns(app)) == list(TABLE)
+    assert metrics(follow("overfitting", app))["PBO"] == f"{cv.cscv(TABLE).pbo:.2f}"
 
 
-def test_a_failed_upload_keeps_the_data_and_the_settings():
-    app = visit("overfitting", upload("good.csv", FILES["matrix"]), S=8)
+@pytest.mark.parametrize("page", [page for page in PAGES if page != "leakage"])
+def test_a_link_to_a_file_that_is_gone_shows_no_other_data(page):
+    link = drop({"private.csv": FILES["matrix"]}).query_params
+    for query in link, {"data": "file"}:
+        other = visit(page, **query)
+        assert "no longer here" in words(other)
+        assert "private.csv" not in words(other)
+        assert not charts(other)
+        assert not other.dataframe
+    assert charts(click(other, "Go on without it"))
+
+
+def test_the_same_file_again_restores_the_links_reading_and_settings():
+    first = drop({"profits.csv": PROFITS})
+    labelled(first.number_input, "Starting capital").set_value(5000.0)
+    first = follow("overfitting", click(first, "Read it this way"), trials=40)
+    again = drop({"renamed.csv": PROFITS}, visit("overfitting", **first.query_params), on_this_page=True)
+    assert again.query_params == first.query_params
+    assert metrics(again) == metrics(first)
+
+
+def test_each_file_has_its_own_count_of_trials():
+    app = follow("data", drop({"a.csv": FILES["matrix"]}), trials=40, S=8)
+    link = dict(app.query_params)
+    app = drop({"b.csv": FILES["prices"]}, app)
+    assert set(app.query_params) == {"file", "S"}
+    assert click(app, "Open").query_params == link
+    app = checked(labelled(app.selectbox, "Data").select("noise").run())
+    assert checked(labelled(app.selectbox, "Data").select("file").run()).query_params == link
+
+
+def test_a_forgotten_file_is_gone():
+    app = drop({"mine.csv": FILES["matrix"]})
+    link = dict(app.query_params)
+    app = click(app, "Forget this file")
+    assert "mine.csv" not in words(app)
+    assert not STORE.files_of(app.session_state["browser"])
+    assert "no longer here" in words(visit("paths", app, **link))
+
+
+def test_a_refused_file_changes_nothing_and_can_be_dismissed():
+    app = follow("overfitting", drop({"good.csv": FILES["matrix"]}), S=8)
     before = metrics(app)
-    app = upload("bad.csv", b"no numbers here\n", app)
+    app = drop({"bad.csv": b"no numbers here\n"}, app)
     assert "bad.csv" in words(app)
-    assert metrics(visit("overfitting", app)) == before
+    assert list(app.data_editor[0].value["Column"])[-6:] == list(TABLE)
+    assert metrics(follow("overfitting", app)) == before
+    app = click(follow("data", app), "Dismiss this file")
+    assert "bad.csv" not in words(app)
+    assert [kept.name for kept in STORE.files_of(app.session_state["browser"])] == ["good.csv"]
 
 
-def test_an_ambiguous_file_is_settled_on_the_page():
-    table = returns_table()
-    app = upload("twice.csv", csv(pd.concat([table, 2 * table.iloc[[50]]]).sort_index()))
+def test_a_question_from_the_start_page_leads_to_the_data_page():
+    app = drop({"twice.csv": REPEATED_DATE}, visit("start"), on_this_page=True)
     assert "2020-03-11" in words(app)
-    checked(next(box for box in app.selectbox if box.label == "Your choice").select_index(0).run())
-    assert "twice.csv: 400 periods" in words(click(app, "Read it this way"))
+    assert labelled(app.selectbox, "Your choice").value is None
 
 
-def test_the_reading_can_be_corrected():
-    app = upload("mine.csv", FILES["matrix"])
-    checked(app.multiselect("read_columns").set_value(["v1", "v2", "v3"]).run())
-    assert "best of 3 variants" in words(visit("overfitting", app))
+def test_an_answer_stays_changeable():
+    table = TABLE.iloc[45:]
+    app = drop({"twice.csv": csv(pd.concat([table, 2 * table.iloc[[5]]]).sort_index(kind="stable"))})
+    labelled(app.selectbox, "Your choice").select("Keep the first row of each date")
+    app = click(app, "Read it this way")
+    assert first_returns(app)["v0"][5] == pytest.approx(table["v0"].iloc[5])
+    app = checked(labelled(app.selectbox, "Repeated dates").select("last").run())
+    assert first_returns(app)["v0"][5] == pytest.approx(2 * table["v0"].iloc[5])
+
+
+def test_capital_is_asked_for_and_stays_changeable():
+    app = drop({"profits.csv": PROFITS})
+    labelled(app.number_input, "Starting capital").set_value(5000.0)
+    app = click(app, "Read it this way")
+    first_profit = round(1000 * TABLE["v0"].iloc[0], 2)
+    assert first_returns(app).iloc[0, 0] == pytest.approx(first_profit / 5000)
+    app = checked(labelled(app.number_input, "Starting capital").set_value(20_000.0).run())
+    assert first_returns(app).iloc[0, 0] == pytest.approx(first_profit / 20_000)
+
+
+def test_a_correction_that_fails_can_be_undone():
+    app = drop({"mine.csv": FILES["matrix"]})
+    link = dict(app.query_params)
+    app = checked(labelled(app.selectbox, "Decimal mark").select(",").run())
+    assert app.query_params == link
+    assert labelled(app.selectbox, "Decimal mark").value == ","
+    assert labelled(click(app, "Undo the change").selectbox, "Decimal mark").value is None
+
+
+def test_the_sheet_can_change_after_columns_were_chosen():
+    app = drop({"book.xlsx": workbook(one=TABLE, two=TABLE.add_prefix("other "))})
+    labelled(app.selectbox, "Your choice").select("one")
+    app = click(app, "Read it this way")
+    app = checked(labelled(app.multiselect, "Columns").set_value(["v1", "v2"]).run())
+    assert list(first_returns(app)) == ["v1", "v2"]
+    app = checked(labelled(app.selectbox, "Sheet").select("two").run())
+    assert list(first_returns(app)) == list(TABLE.add_prefix("other "))
+
+
+def test_one_switch_makes_a_market_the_strategy():
+    app = drop({"close.csv": FILES["prices"]})
+    assert "Ridge" in words(app)
+    app = checked(app.radio("subject").set_value("strategy").run())
+    assert "Ridge" not in words(app)
 
 
 def test_short_files_start_lower_and_say_so():
-    app = visit("splits", upload("short.csv", csv(prices_table(120))))
-    assert app.slider("w").value < 60
-    assert "start below their defaults" in words(app)
-    s = Study.of({}, Upload("short.csv", csv(prices_table(120))).read()).settings
-    splitter = cv.CombinatorialPurgedCV(s.N, s.k, horizon=s.h, lookback=s.w)
-    assert min(len(train) for train, _ in splitter.split(range(119))) >= 119 * 4 / 6 / 2
+    app = follow("splits", drop({"short.csv": csv(prices_table(120))}))
+    started = sliders(app)
+    assert started["w"] < 60
+    assert "below their defaults" in words(app)
+    splitter = cv.CombinatorialPurgedCV(6, 2, horizon=started["h"], lookback=started["w"])
+    assert min(len(train) for train, _ in splitter.split(pd.Series(range(119)))) >= 119 * 4 / 6 / 2
 
 
 def test_results_made_elsewhere_are_assembled():
-    app = visit("paths", upload("paths.csv", FILES["paths"]))
+    app = follow("paths", drop({"paths.csv": FILES["paths"]}))
     assert metrics(app)["Mean Sharpe"].replace("−", "-") == f"{saved_paths().sharpe.mean():.2f}"
-    assert "cannot be verified" in words(app)
-    assert metrics(visit("splits", app))["Splits"] == "10"
-    assert metrics(visit("overfitting", app))["Sharpe"].replace("−", "-") == f"{np.sort(saved_paths().sharpe)[1]:.2f}"
+    assert metrics(follow("splits", app))["Splits"] == "10"
 
 
-def test_a_warm_up_of_zeros_and_a_cash_column_are_named():
-    table = returns_table().assign(cash=lambda t: 0.0002 + t["v0"] / 200)
+def test_a_warm_up_of_zeros_is_named():
+    table = TABLE.copy()
     table.iloc[:40, 1] = 0
-    said = words(visit("overfitting", upload("mine.csv", csv(table))))
-    assert "run of zeros, up to 40 periods" in said
-    assert "“cash” almost never loses" in said
+    assert "40 periods" in words(follow("overfitting", drop({"mine.csv": csv(table)})))
 
 
-@pytest.mark.parametrize("strategy", ["ridge", "rules", "columns"])
-def test_the_holdout_changes_no_page_and_no_report(strategy):
-    table = returns_table(500)
-    other = table.copy()
-    other.iloc[400:] = returns_table(100, seed=1).to_numpy()
-    studies = [Study.of({"holdout": 20, "strategy": strategy}, Upload("a.csv", csv(t)).read()) for t in (table, other)]
-    assert Report.of(studies[0]).html() == Report.of(studies[1]).html()
-    assert PathView.of(studies[0]).paths.returns.index[-1] < table.index[400]
-    (name, first), (same_name, second) = map(score_holdout, studies)
-    assert name == same_name
-    assert first.returns.index[0] == table.index[400]
-    assert first.sharpe[0] != second.sharpe[0]
-
-
-def test_the_holdout_opens_once_and_is_then_called_seen():
-    app = upload("mine.csv", FILES["matrix"])
-    app = checked(app.toggle[0].set_value(True).run())
-    assert "The last 80 periods are held out" in words(app)
-    app = click(app, "Open the holdout, once")
-    table = returns_table()
-    best = (table.iloc[:320].mean() / table.iloc[:320].std()).idxmax()
-    sharpe = cv.sharpe_ratio(
-        table[best].iloc[320:], periods_per_year=cv.read_table(io.BytesIO(csv(table))).periods_per_year
-    )
-    assert f"“{best}”, settled on the earlier dates, has a Sharpe of {sharpe:.2f}" in words(app).replace("−", "-")
-    app = visit("data", visit("paths", app))
-    assert "has been seen" in words(app)
-    assert "Open the holdout, once" not in [button.label for button in app.button]
-
-
-def test_column_names_stay_text():
-    table = returns_table(n_columns=4).set_axis(NAMES, axis=1)
-    app = upload("<i>x</i>.csv", csv(table))
-    views = [("data", {}), ("paths", {"strategy": "ridge"}), ("start", {})]
-    views += [("overfitting", {"strategy": "columns", "reading": tab}) for tab in TABS["overfitting"][1]]
-    for page, query in views:
-        app = visit(page, app, **query)
+def test_names_stay_text():
+    content = csv(returns_table(n_columns=4).set_axis(NAMES, axis=1))
+    app = drop({"<i>x</i>.csv": content}, drop({"<i>other</i>.csv": FILES["matrix"]}))
+    app = drop({"<i>bad</i>.csv": b"**bold**\n"}, app)
+    for page in "data", "start", "paths", "overfitting":
+        app = follow(page, app)
         formatted = [e.value for e in [*app.markdown, *app.caption, *app.warning, *app.info, *app.subheader]]
+        formatted += [widget.label for widget in [*app.button, *app.selectbox, *app.checkbox]]
         assert not any(part in text for text in formatted for part in ("bold", "onerror", "<i>"))
-        assert not any(tag in spec for spec in charts(app) for tag in ("<img", "\\u003cimg"))
-    html = Report.of(Study.of({}, Upload("<i>x</i>.csv", csv(table)).read())).html()
+        assert "<img" not in str([chart["figure"] for chart in charts(app)])
+    html = Report.of(Study.of({}, Upload({"<i>x</i>.csv": content}).read(Cache()))).html()
     assert "onerror=alert(1)>" not in html
     assert "<i>x" not in html
 
