@@ -1,6 +1,5 @@
 """The Data page, and the other pages on a user's own file."""
 
-
 import numpy as np
 import pandas as pd
 import pytest
