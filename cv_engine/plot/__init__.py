@@ -5,10 +5,12 @@ is far quicker and imports no Plotly.
 """
 
 from cv_engine.plot.assembly_figures import assembly_caption, assembly_steps, path_assembly
+from cv_engine.plot.close_up_figures import close_up, telling_split
 from cv_engine.plot.curve_figures import group_sharpes, growth, resampled
 from cv_engine.plot.lesson_figures import draws, profiles
 from cv_engine.plot.luck_figures import deflation, luck
 from cv_engine.plot.overfitting_figures import (
+    counting_order,
     degradation,
     dominance,
     in_against_out,
@@ -20,6 +22,7 @@ from cv_engine.plot.overfitting_figures import (
 )
 from cv_engine.plot.parameter_figures import parameters
 from cv_engine.plot.path_figures import drawdowns, paths, sharpe_spreads, sharpes
+from cv_engine.plot.split_figures import path_map, splits
 from cv_engine.plot.trade_off_figures import (
     MAP_QUANTITIES,
     block_forces,
@@ -36,6 +39,8 @@ __all__ = [
     "assembly_steps",
     "block_forces",
     "blocks",
+    "close_up",
+    "counting_order",
     "deflation",
     "degradation",
     "dominance",
@@ -51,6 +56,7 @@ __all__ = [
     "luck",
     "parameters",
     "path_assembly",
+    "path_map",
     "paths",
     "pbo_by_blocks",
     "profiles",
@@ -60,5 +66,7 @@ __all__ = [
     "sharpes",
     "split_blocks",
     "split_outcome",
+    "splits",
+    "telling_split",
     "winners",
 ]

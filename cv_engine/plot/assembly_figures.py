@@ -118,7 +118,8 @@ def path_assembly(paths: Paths, path: int = 0, *, step: int | None = None, heigh
     every_split = np.unique(paths.path_table)
     splits = every_split if len(every_split) <= _MOST_ROWS else np.unique(suppliers)
     own_rows, history_row = splits.searchsorted(suppliers), len(splits) + 0.2 + 0.09 * len(splits)
-    traces = _test_blocks(paths, splits, lefts, rights, dimmed=step >= _LIT)
+    others = style.TEST if step < _LIT else faint(style.GREY, 0.35)
+    traces = _test_blocks(paths, splits, lefts, rights, others)
     if step >= _LIT:
         traces.append(boxes(lefts, rights, own_rows - 0.42, own_rows + 0.42, colour))
     if 0 < n_joined < len(suppliers):
@@ -131,7 +132,7 @@ def path_assembly(paths: Paths, path: int = 0, *, step: int | None = None, heigh
     so_far = whole["x"] < times[edges[n_joined]]
     traces = [trace | {"yaxis": "y2"} for trace in traces]
     traces += [whole | {"x": whole["x"][so_far], "y": whole["y"][so_far]}]
-    traces += [style.key("Test blocks", style.TEST), style.key(f"Those of path {path}", colour)]
+    traces += [style.key("Test blocks", others), style.key(f"Those of path {path}", colour)]
 
     ticks = spaced(len(splits), len(splits) if len(splits) <= 1.5 * _MOST_TICKS else _MOST_TICKS)
     rows = axis("Split", domain=[0.4, 1], range=[history_row + thickness / 2 + 0.1, -0.6], showgrid=False)
@@ -158,7 +159,7 @@ def _suppliers_and_step(paths: Paths, path: int, step: int | None) -> tuple[Ints
     return suppliers, last if step is None else style.one_from("step", step, last + 1)
 
 
-def _test_blocks(paths: Paths, splits: Ints, lefts: Floats, rights: Floats, *, dimmed: bool) -> list[Trace]:
+def _test_blocks(paths: Paths, splits: Ints, lefts: Floats, rights: Floats, colour: str) -> list[Trace]:
     """A thin lane for each split, and on it the blocks that it tests. A click on a block chooses its path."""
     owners, groups = np.nonzero(np.isin(paths.path_table, splits))
     tested_by = paths.path_table[owners, groups]
@@ -167,7 +168,6 @@ def _test_blocks(paths: Paths, splits: Ints, lefts: Floats, rights: Floats, *, d
         f"Split {split:,} tests group {group} for path {owner:,}"
         for split, group, owner in zip(tested_by.tolist(), groups.tolist(), owners.tolist(), strict=True)
     ]
-    colour = faint(style.TEST, 0.3) if dimmed else style.TEST
     blocks = style.spans(rows, lefts[groups], rights[groups], colour, width=0.72, **style.hover(tips))
     lane_lines = style.joined([[lefts[0], rights[-1]]] * len(lanes)), style.joined([[lane, lane] for lane in lanes])
     return [line(*lane_lines, faint(style.GREY, 0.25), width=1, hoverinfo="skip"), blocks | style.click(path=owners)]

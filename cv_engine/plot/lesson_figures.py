@@ -1,6 +1,7 @@
 """The experiments' results: one draw beside the mean of many."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,14 @@ _NARROW_LABEL = 17
 
 
 @picture
-def draws(table: pd.DataFrame, title: str = style.SHARPE_AXIS, *, lit: int | None = None, height: int = 330) -> Drawing:
+def draws(
+    table: pd.DataFrame,
+    title: str = style.SHARPE_AXIS,
+    *,
+    lit: int | None = None,
+    steps: bool = False,
+    height: int = 330,
+) -> Drawing:
     """Draw an experiment's mean results as bars, with the first draw beside them.
 
     Parameters
@@ -23,6 +31,8 @@ def draws(table: pd.DataFrame, title: str = style.SHARPE_AXIS, *, lit: int | Non
         What was measured.
     lit : int, optional
         The position of a column to stand out.
+    steps : bool
+        Whether each column builds on the one before. Each bar then says how much it adds.
     height : int
         In pixels.
 
@@ -47,10 +57,14 @@ def draws(table: pd.DataFrame, title: str = style.SHARPE_AXIS, *, lit: int | Non
         style.key(f"Mean of {len(table)} draws", style.RESULT),
         dots(table.iloc[0], rows, style.CONTRAST, size=10, symbol="diamond", name="This draw", hovertemplate=tip),
     ]
+    if steps and len(rows) > 1:
+        added = [f" {gain:+z.2f}".replace("-", "−") for gain in table.mean().diff().iloc[1:]]
+        right_of_all = np.maximum(table.mean() + error_of_mean(table), table.iloc[0]).clip(lower=0).iloc[1:]
+        traces.append(style.words(right_of_all + 0.02 * np.ptp(table.to_numpy()), rows[1:], added, "middle right"))
     names = [plain(name) for name in table.columns]
     wrapped = ["<br>".join(map(plain, textwrap.wrap(str(name), _NARROW_LABEL))) for name in table.columns]
     narrow = {"yaxis.ticktext": _bold(wrapped, lit), "yaxis.tickfont.size": 12, "margin.l": style.room_for(wrapped)}
-    down, margin = style.row_axis(_bold(names, lit)), {"l": style.room_for(names) + 8}
+    down, margin = style.row_axis(_bold(names, lit)), {"l": style.room_for(names) + 8, "r": 44 if steps else 14}
     return drawing(traces, x=plain(title), y=down, height=height, margin=margin, narrow=narrow, shapes=[rule(x=0)])
 
 
@@ -91,8 +105,13 @@ def profiles(table: pd.DataFrame, title: str, *, height: int = 320) -> Drawing:
     return drawing(traces, x=across, y=down, height=height, shapes=[rule(y=0)])
 
 
+def error_of_mean(values: "pd.DataFrame | pd.Series[float]") -> Any:
+    """Two standard errors of the mean over the draws."""
+    return 2 * values.sem()
+
+
 def _errors(table: pd.DataFrame) -> Trace:
-    return {"array": 2 * table.sem().to_numpy(), "color": style.GREY, "thickness": 2, "width": 4}
+    return {"array": error_of_mean(table).to_numpy(), "color": style.GREY, "thickness": 2, "width": 4}
 
 
 def _bold(labels: list[str], lit: int | None) -> list[str]:

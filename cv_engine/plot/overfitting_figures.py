@@ -25,7 +25,26 @@ _SCORE_AXES = {
 
 
 def counting_order(result: CSCVResult) -> Ints:
-    """The splits in a fixed, shuffled order. In their own order the first ones share most of their blocks."""
+    """Give the order in which `logits` counts the splits.
+
+    It is a fixed shuffle, because in their own order the first splits share most of their blocks.
+
+    Parameters
+    ----------
+    result : CSCVResult
+        From `cscv`.
+
+    Returns
+    -------
+    ndarray
+        Each split's number, once.
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> sorted(cv.plot.counting_order(cv.cscv(cv.simulate_strategies(500, 10, rng=0), 4)).tolist())
+    [0, 1, 2, 3, 4, 5]
+    """
     return np.random.default_rng(0).permutation(result.n_splits)
 
 

@@ -1,153 +1,352 @@
-"""The split timeline, the close-up of a test block's edges, and the path map."""
+"""The timeline of the splits, and the map from splits to paths."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from cv_engine._core.wording import time_text
+from cv_engine._core.checks import Floats
+from cv_engine._core.errors import InputError
+from cv_engine._core.wording import counted, time_text
 from cv_engine.plot import style
-from cv_engine.plot.style import Figure, Trace, axis, clock, figure
-from cv_engine.splitting.purging import SplitRole, runs_in
-from cv_engine.study.split_views import Lane
+from cv_engine.plot.style import Drawing, Trace, axis, boxes, drawing, faint, picture
+from cv_engine.splitting.layout import Lane, SplitLayout, lay_out
+from cv_engine.splitting.splitters import CombinatorialPurgedCV, Splitter
+
+MOST_SPLITS = 45
+"""How many splits are drawn, unless others are asked for."""
 
 
-class _Look(NamedTuple):
+class Look(NamedTuple):
+    """A role's colour, and its thickness in a lane, which tells roles apart where colour does not."""
+
     colour: str
-    height: float
-    pattern: str = ""
+    thickness: float
 
 
-_LOOKS = {
-    "Train": _Look(style.TRAIN, 0.4),
-    "Test": _Look(style.TEST, 0.8),
-    "Purged": _Look(style.PURGED, 0.9, "|"),
-    "Embargoed": _Look(style.EMBARGOED, 0.62, "."),
-    "Leaking": _Look(style.LEAKING, 0.9, "x"),
+class _Band(NamedTuple):
+    start: float
+    stop: float
+    role: str
+
+
+# In the order of drawing: a later role lies on top.
+LOOKS = {
+    "train": Look(style.TRAIN, 0.42),
+    "embargoed": Look(style.EMBARGOED, 0.56),
+    "purged": Look(style.PURGED, 0.9),
+    "leaking": Look(style.LEAKING, 0.9),
+    "test": Look(style.TEST, 0.72),
 }
-_PATH_COLOURS = ("#8FD6C0", "#F2B5D4", "#C9CDD3", "#D9C7A3", "#C5E1A5", "#9FE0E6", "#F5C9B0")
-_NEAR = 2
+_LEGEND_ORDER = ("train", "test", "purged", "embargoed", "leaking")
+_NARROWEST_BAND = 0.008
+"""As a share of the axis. It is about 2 pixels on a phone."""
+_MOST_RUNS = 1000
+_MOST_LISTED_RUNS = 14
+_PIXELS_A_TICK = 13
 
 
-def _bars(name: str, rows: Sequence[float], starts: Any, stops: Any, **more: Any) -> Trace:
-    look = _LOOKS[name]
-    pattern = {"shape": look.pattern, "fillmode": "overlay", "fgcolor": "white", "size": 6, "solidity": 0.12}
-    marker = {"color": look.colour, "line": {"width": 0}} | ({"pattern": pattern} if look.pattern else {})
-    geometry = {"y": list(rows), "base": np.asarray(starts), "x": np.subtract(stops, starts), "width": look.height}
-    return {"type": "bar", "orientation": "h", "name": name, "marker": marker, **geometry, **more}
+@picture
+def splits(
+    cv: Any,
+    X: Any = None,
+    *,
+    horizon: Any = None,
+    lookback: Any = None,
+    groups: ArrayLike | None = None,
+    times: ArrayLike | None = None,
+    numbers: Sequence[int] | None = None,
+    split: int | None = None,
+    path: int | None = None,
+    height: int = 340,
+) -> Drawing:
+    """Draw which periods each split trains on, tests and drops, with the leaking ones marked.
 
+    Parameters
+    ----------
+    cv : splitter, list of (train, test) pairs, table of splits or SplitLayout
+        One of this library's splitters, or anyone's.
+    X : table or int
+        The data that is split, or its number of periods. A `SplitLayout` needs none.
+    horizon, lookback : int or duration
+        How far a label looks ahead, and a feature back. `horizon` may also be each row's label end. This
+        library's splitters know both.
+    groups, times : array-like, optional
+        As for `audit_splits`. `times` gives each row's date, if X does not.
+    numbers : sequence of int, optional
+        The splits to draw. By default, the first 45.
+    split : int, optional
+        A split to point out.
+    path : int, optional
+        A path whose test blocks light up. Only this library's splitters have paths.
+    height : int
+        In pixels.
 
-def _runs(lane: Lane, name: str) -> list[tuple[int, int]]:
-    return lane.leaks if name == "Leaking" else runs_in(lane.segments, SplitRole[name.upper()])
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        One row for each split, with its exact ranges on hover. A band too thin to see is widened, and the figure
+        says so.
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> unpurged = [(range(50), range(50, 100))]
+    >>> [trace.name for trace in cv.plot.splits(unpurged, 100, horizon=5, lookback=10).data if trace.name]
+    ['Train', 'Leaking', 'Test']
+    """
+    layout = layout_of(cv, X, horizon, lookback, groups, times)
+    shown, note = _shown_splits(layout.n_splits, numbers, layout, path)
+    if not layout.knows_reach:
+        note += " Give horizon= and lookback= to see what leaks."
+    lit = []
+    if path is not None:
+        splitter = _splitter_with_paths(layout)
+        assert layout.plan is not None
+        suppliers, edges = splitter.path_splits(path), layout.plan.edges
+        tested = range(splitter.n_groups - len(suppliers), splitter.n_groups)  # Walk-forward never tests group 0.
+        lit = [(number, edges[group], edges[group + 1]) for number, group in zip(suppliers, tested, strict=True)]
+    lanes = layout.lanes(shown)
+    return timeline(lanes, layout.periods, split=split, path=path, path_blocks=lit, note=note, height=height)
 
 
 def timeline(
-    lanes: Sequence[Lane], periods: pd.Index, *, height: int = 330, unit: str = "Split", mark: float | None = None
-) -> Figure:
-    """`mark` is the period of a break."""
-    traces, dated = [], isinstance(periods, pd.DatetimeIndex)
-    for name in _LOOKS:
-        if not (found := [(lane.number, *run) for lane in lanes for run in _runs(lane, name)]):
-            continue
-        rows, starts, stops = np.array(found).T
-        hover = [f"{unit} {row}: {name.lower()}<br>rows {a:,}–{b - 1:,} ({b - a:,})" for row, a, b in found]
-        if dated:
-            spans = np.datetime_as_string(periods.to_numpy()[np.stack([starts, stops - 1])], "s").T.tolist()
-            hover = [f"{text}<br>{_day(a)} to {_day(b)}" for text, (a, b) in zip(hover, spans, strict=True)]
-        ends = clock(periods, starts), clock(periods, stops)
-        traces.append(_bars(name, rows.tolist(), *ends, hovertext=hover, hoverinfo="text"))
-        if name == "Test":  # Drawn last and outlined, so that a single test row shows between leaking ones.
-            traces[-1] |= {"zorder": 1, "marker": {"color": style.TEST, "line": {"color": style.TEST, "width": 1}}}
-    first, last = lanes[0].number, lanes[-1].number
-    rows_axis = axis(
-        unit, range=[last + 0.6, first - (0.6 if mark is None else 1.6)], showgrid=False, zeroline=False, tickformat="d"
-    )
-    rows_axis["tickvals"] = list(range(first, last + 1, 1 if len(lanes) <= 15 else 1 + len(lanes) // 9))
-    shapes = [] if mark is None else [style.rule(x=mark, text="the break", dash="dash") | {"layer": "above"}]
-    return figure(traces, x=style.time_axis(periods), y=rows_axis, height=height, barmode="overlay", shapes=shapes)
+    lanes: Sequence[Lane],
+    periods: pd.Index,
+    *,
+    split: int | None = None,
+    path: int | None = None,
+    path_blocks: Sequence[tuple[int, int, int]] = (),
+    mark: Any = None,
+    unit: str = "Split",
+    note: str = "",
+    height: int,
+) -> Drawing:
+    """These lanes, one in each row. A path's blocks are (split, start, stop), and `mark` is the period of a break."""
+    times = style.clock(periods)
+    drawn: dict[str, list[tuple[float, float, int]]] = {role: [] for role in LOOKS}
+    widened: set[str] = set()
+    for row, lane in enumerate(lanes):
+        for start, stop, role in _visible_bands(lane, times, widened):
+            drawn[role].append((start, stop, row))
+
+    traces = []
+    for role, (colour, thickness) in LOOKS.items():
+        if drawn[role]:
+            starts, stops, rows = np.array(drawn[role]).T
+            legend = {"name": role.capitalize(), "legendrank": _LEGEND_ORDER.index(role)}
+            colour = faint(colour, 0.65) if path_blocks and role in ("train", "test") else colour
+            traces.append(boxes(starts, stops, rows - thickness / 2, rows + thickness / 2, colour) | legend)
+    numbers = [lane.number for lane in lanes]
+    if path is not None:
+        rows, starts, stops = np.array([(numbers.index(number), *run) for number, *run in path_blocks]).T
+        colour = style.path_colour(path)
+        traces.append(boxes(times[starts], times[stops], rows - 0.45, rows + 0.45, colour, name=f"Path {path:,}"))
+    traces.append(_hover_rows(lanes, periods, times, unit))
+
+    down = _number_axis(numbers, unit, (height - 90) // _PIXELS_A_TICK)
+    down["range"] = [len(lanes) - 0.4, -0.6]
+    shapes = []
+    if split in numbers:
+        row = numbers.index(split)
+        frame = style.shade(faint(style.GREY, 0.2), y0=row - 0.5, y1=row + 0.5)
+        shapes.append(frame | {"line": {"color": style.GREY, "width": 1}})
+    if mark is not None:
+        shapes.append(style.break_line(periods, mark))
+        down["range"][1] -= 0.08 * len(lanes)
+    if widened:
+        names = [role for role in _LEGEND_ORDER if role in widened]
+        note += f" Thin bands are widened to be seen: {', '.join(names)}."
+    if any(len(getattr(lane, role)) > _MOST_RUNS for lane in lanes for role in LOOKS):
+        note += " Bands that nearly touch are drawn as one."
+    across = style.time_axis(periods, range=[times[0], times[-1]])
+    margin = {"l": style.room_for(down["ticktext"][-1:]) + 24}
+    return drawing(traces, x=across, y=down, height=height, note=note.strip(), margin=margin, shapes=shapes)
 
 
-def _day(stamp: str) -> str:
-    return time_text(stamp.replace("T", " "))
+@picture
+def path_map(
+    cv: Splitter | SplitLayout,
+    *,
+    numbers: Sequence[int] | None = None,
+    path: int | None = None,
+    height: int | None = None,
+) -> Drawing:
+    """Draw which path each split's test groups go to.
 
+    Parameters
+    ----------
+    cv : CombinatorialPurgedCV, PurgedKFold, WalkForward or a SplitLayout of one
+        The splitter. The map is the same for any data.
+    numbers : sequence of int, optional
+        The splits to draw. By default, the first 45.
+    path : int, optional
+        A path to light up. All its tiles are drawn, whichever splits they are in.
+    height : int, optional
+        In pixels. By default it fits the groups.
 
-def close_up(lane: Lane, horizon: int, lookback: int, *, height: int = 400) -> Figure:
-    """Single rows on both sides of a test block: a thin feature window, then a thick label."""
-    n_periods, blocks = lane.segments[-1].stop, runs_in(lane.segments, SplitRole.TEST)
-    start, _ = before = next((block for block in blocks if block[0] > 0), blocks[0])
-    _, stop = after = next((block for block in blocks if block[1] < n_periods), blocks[-1])
-    reach = horizon + lookback
-    left = _telling_rows(lane, start - horizon - _NEAR, min(start + _NEAR, before[1]))
-    right = _telling_rows(lane, max(stop - _NEAR, after[0]), stop + reach + _NEAR)
-    panels = [
-        ("", left, before, [start - horizon - min(lookback, horizon + 4) - 3, start + horizon + 3], "Period, before"),
-        ("2", right, after, [stop - max(5, reach // 4), stop + reach + horizon + 3], "Period, after"),
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        One tile for each tested group of each split, with its path's number and colour.
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> figure = cv.plot.path_map(cv.CombinatorialPurgedCV(3, 2, horizon=1, lookback=1))
+    >>> figure.data[0].text
+    ('0', '0', '1', '0', '1', '1')
+    """
+    splitter = _splitter_with_paths(cv)
+    shown, note = _shown_splits(splitter.get_n_splits(), numbers, splitter, path)
+    columns, groups, owners = np.array(_tiles(splitter, shown)).T
+    is_lit = [path in (None, owner) for owner in owners.tolist()]
+    colours = [faint(style.path_colour(owner), 1 if lit else 0.2) for owner, lit in zip(owners, is_lit, strict=True)]
+    inks = [style.DARK_INK if lit else style.GREY for lit in is_lit]
+    tips = [
+        f"Split {shown[column]:,} gives group {group} to path {owner:,}"
+        for column, group, owner in zip(columns.tolist(), groups.tolist(), owners.tolist(), strict=True)
     ]
-    traces: list[Trace] = []
-    layout: dict[str, Any] = {"shapes": []}
-    for n, rows, block, span, title in panels:
-        on = {"xaxis": f"x{n}", "yaxis": f"y{n}"}
-        for name in _LOOKS:
-            if own := [(place, row) for place, (row, role) in enumerate(rows) if role == name]:
-                places, t = np.array(own).T
-                first = all(trace["name"] != name for trace in traces)
-                text = [
-                    f"Row {r:,}: {name.lower()}<br>features {max(0, r - lookback):,}–{r:,}<br>"
-                    f"label {r:,}–{r + horizon:,}"
-                    for r in t
-                ]
-                shared = {"hovertext": text, "hoverinfo": "text", "legendgroup": name, **on}
-                rank = list(_LOOKS).index(name)
-                windows = _bars(name, places.tolist(), np.maximum(t - lookback, 0), t, **shared)
-                traces.append(windows | {"width": 0.2, "showlegend": False})
-                labels = _bars(name, places.tolist(), t, t + horizon, **shared)
-                traces.append(labels | {"width": 0.72, "showlegend": first, "legendrank": rank})
-        ticks = [f"{row:,} {role.lower()}" for row, role in rows]
-        layout[f"xaxis{n}"] = axis(title, range=span, anchor=f"y{n}", domain=[0.48, 1] if n else [0, 0.41])
-        layout[f"xaxis{n}"] |= {"tickformat": ",d", "nticks": 6, "zeroline": False}
-        layout[f"yaxis{n}"] = axis("", anchor=f"x{n}", tickvals=list(range(len(rows))), ticktext=ticks, showgrid=False)
-        layout[f"yaxis{n}"] |= {"range": [max(len(left), len(right)) - 0.4, -1.6], "zeroline": False}
-        layout[f"yaxis{n}"]["side"] = "right" if n else "left"
-        covered = max(block[0] - 0.3, span[0]), min(block[1] - 1 + horizon + 0.3, span[1])
-        shade = {"type": "rect", "xref": f"x{n}", "yref": "paper", "x0": covered[0], "x1": covered[1], "y0": 0, "y1": 1}
-        layout["shapes"].append(shade | {"fillcolor": style.GREY_FAINT, "line": {"width": 0}, "layer": "below"})
-        where = {"xref": f"x{n}", "yref": f"y{n}", "x": covered[0], "y": -1.1, "xanchor": "left"}
-        layout["annotations"] = [where | {"text": "test labels", "showarrow": False}]  # Two would collide on a phone.
-    return figure(traces, x="", y="", height=height, barmode="overlay", **layout)
+    tiles = style.spans(groups, columns - 0.46, columns + 0.46, colours, width=0.9)
+    tiles |= style.inside([str(owner) for owner in owners], inks) | style.hover(tips) | style.click(path=owners)
+
+    def split_axis(most_digits: int) -> Trace:
+        return _number_axis(shown, "Split", most_digits // (1 + len(f"{shown[-1]:,}")))
+
+    across, narrow = split_axis(70) | {"range": [-0.5, len(shown) - 0.5], "tickangle": 0}, split_axis(32)
+    return drawing(
+        [tiles],
+        x=across,
+        y=style.row_axis([str(group) for group in range(splitter.n_groups)], "Group"),
+        height=height or max(260, 90 + 19 * splitter.n_groups),
+        note=f"{note} A tile's number and colour are its path's.".strip(),
+        margin={"l": 48},
+        narrow={"xaxis.tickvals": narrow["tickvals"], "xaxis.ticktext": narrow["ticktext"]},
+        uniformtext={"minsize": 8, "mode": "hide"},
+    )
 
 
-def _telling_rows(lane: Lane, start: int, stop: int) -> list[tuple[int, str]]:
-    """The rows from `start` to `stop` with their roles: all if they are few, else those beside a change of role."""
-    start, stop = max(start, 0), min(stop, lane.segments[-1].stop)
-    roles = {row: name for name in _LOOKS for a, b in _runs(lane, name) for row in range(max(a, start), min(b, stop))}
-    shown = sorted(roles.items())
-    if len(shown) > 18:
-        shown = [(row, role) for row, role in shown if {roles.get(row - _NEAR), roles.get(row + _NEAR)} != {role}]
-    return shown[:24]
+def layout_of(
+    cv: Any, X: Any, horizon: Any, lookback: Any, groups: ArrayLike | None, times: ArrayLike | None
+) -> SplitLayout:
+    """A layout as it is, and anything else laid out."""
+    if not isinstance(cv, SplitLayout):
+        return lay_out(cv, X, horizon=horizon, lookback=lookback, groups=groups, times=times)
+    if any(given is not None for given in (X, horizon, lookback, groups, times)):
+        raise InputError("A SplitLayout already has its data, horizon and lookback. Give them to lay_out instead.")
+    return cv
 
 
-def path_map(cells: Sequence[tuple[int, int, int]], n_groups: int, lit: int | None) -> Figure:
-    """Cells are (split, group, path)."""
-    splits, groups, paths = np.array(cells).T
-    colours = [_PATH_COLOURS[path % len(_PATH_COLOURS)] if lit in (None, path) else style.GREY_FAINT for path in paths]
-    inks = ["#1A1F24" if lit in (None, path) else style.GREY for path in paths]
-    outline = {"color": style.RESULT, "width": [3 * int(path == lit) for path in paths]}
-    tiles = {
-        "type": "bar",
-        "x": splits,
-        "base": groups - 0.45,
-        "y": np.full(len(cells), 0.9),
-        "width": 0.9,
-        "marker": {"color": colours, "line": outline},
-        "text": paths.astype(str).tolist(),
-        "textposition": "inside",
-        "insidetextanchor": "middle",
-        "textangle": 0,
-        "textfont": {"color": inks, "size": 14},
-        "hovertext": [f"Split {split:,} gives group {group} to path {path:,}" for split, group, path in cells],
-        "hoverinfo": "text",
-    }
-    across = axis("Split", tickformat="d", dtick=1 + len(set(splits)) // 30, zeroline=False)
-    down = axis("Group", range=[n_groups - 0.5, -0.5], dtick=1, showgrid=False, zeroline=False)
-    return figure([tiles], x=across, y=down, height=max(280, 80 + 19 * n_groups), barmode="overlay")
+def period_texts(periods: pd.Index, places: Sequence[int]) -> dict[int, str]:
+    """The date of each of these periods. Undated periods have none."""
+    if not style.is_dated(periods):
+        return {}
+    wanted = sorted(set(places))
+    return dict(zip(wanted, map(time_text, periods[wanted].astype(str).tolist()), strict=True))
+
+
+def _splitter_with_paths(cv: Splitter | SplitLayout) -> Splitter:
+    if isinstance(cv, SplitLayout) and cv.plan is not None:
+        return cv.plan.cv
+    if not isinstance(cv, Splitter):
+        raise InputError("Only CombinatorialPurgedCV, PurgedKFold and WalkForward say which splits make a path.")
+    return cv
+
+
+def _shown_splits(
+    n_splits: int, numbers: Sequence[int] | None, cv: Splitter | SplitLayout, path: int | None
+) -> tuple[list[int], str]:
+    """The splits to draw, and a note if they are not all. A lit path's splits are always among them."""
+    asked = range(min(n_splits, MOST_SPLITS)) if numbers is None else numbers
+    shown = [style.one_from("split", number, n_splits) for number in asked]
+    if not shown:
+        raise InputError("numbers is empty. Name at least one split to draw.")
+    if path is not None:
+        splitter = _splitter_with_paths(cv)
+        needed = sorted(set(splitter.path_splits(style.one_from("path", path, splitter.n_paths))))
+        if not set(needed) <= set(shown):
+            return needed, f"The {len(needed)} of {n_splits:,} splits that path {path:,} uses."
+    return shown, "" if len(shown) == n_splits else f"{len(shown)} of {counted(n_splits, 'split')}."
+
+
+def _tiles(splitter: Splitter, shown: list[int]) -> list[tuple[int, int, int]]:
+    """(position among the splits shown, group, path) for each tested group that a path uses."""
+    if isinstance(splitter, CombinatorialPurgedCV) and splitter.is_sampled:
+        table = splitter.path_table
+        return [
+            (column, group, path)
+            for column, number in enumerate(shown)
+            for path, group in np.argwhere(table == number).tolist()
+        ]
+    return [
+        (column, group, path)
+        for column, tested in enumerate(splitter.test_groups(shown))
+        for group, path in zip(tested, splitter.paths_fed(tested), strict=True)
+    ]
+
+
+def _number_axis(numbers: list[int], title: str, most_ticks: int) -> Trace:
+    """An axis with a place for each of these numbers, and a tick at as many as fit."""
+    places = range(0, len(numbers), math.ceil(len(numbers) / max(most_ticks, 2)))
+    ticks = [f"{numbers[place]:,}" for place in places]
+    labels = {"tickvals": list(places), "ticktext": ticks, "tickfont": {"size": 12}, "ticklabelstandoff": 3}
+    return axis(title, showgrid=False, **labels)
+
+
+def _visible_bands(lane: Lane, times: Floats, widened: set[str]) -> list[_Band]:
+    """A lane's bands on the time axis, each wide enough to see. Their roles are added to `widened` if they were not.
+
+    A thin band grows away from the test block that it touches, and pushes the next band along.
+    """
+    bands = [_Band(start, stop, role) for role in LOOKS for start, stop in _spans(getattr(lane, role), times)]
+    shown = [band for band in bands if band.role == "train"]
+    marked = sorted(band for band in bands if band.role != "train")
+    narrowest = (times[-1] - times[0]) * min(_NARROWEST_BAND, 0.5 / max(len(marked), 1))
+    test_starts = {band.start for band in marked if band.role == "test"}
+    pushed_to: dict[float, float] = {}
+    for start, stop, role in marked:
+        if stop - start < narrowest:
+            widened.add(role)
+        if role != "test" and stop in test_starts:
+            shown.append(_Band(min(start, stop - narrowest), stop, role))
+        else:
+            left = start if role == "test" else pushed_to.get(start, start)
+            pushed_to[stop] = max(stop, left + narrowest)
+            shown.append(_Band(left, pushed_to[stop], role))
+    return shown
+
+
+def _spans(runs: Sequence[tuple[int, int]], times: Floats) -> list[list[float]]:
+    """Runs of periods as places on the time axis. Very many are joined wherever the gap is too small to see."""
+    if len(runs) <= _MOST_RUNS:
+        return [[times[start], times[stop]] for start, stop in runs]
+    starts, stops = times[np.array(runs).T]
+    apart = starts[1:] - stops[:-1] > (times[-1] - times[0]) / _MOST_RUNS
+    joined: list[list[float]] = np.column_stack([starts[np.r_[True, apart]], stops[np.r_[apart, True]]]).tolist()
+    return joined
+
+
+def _hover_rows(lanes: Sequence[Lane], periods: pd.Index, times: Floats, unit: str) -> Trace:
+    """A clear bar over each lane. It lists the exact ranges, even those too thin to point at, and takes the click."""
+    listed = []
+    for lane in lanes:
+        firsts = [(*run, role) for role in LOOKS for run in getattr(lane, role)[:_MOST_LISTED_RUNS]]
+        listed.append(sorted(firsts)[:_MOST_LISTED_RUNS])
+    tested = [place for runs in listed for start, stop, role in runs if role == "test" for place in (start, stop - 1)]
+    dates = period_texts(periods, tested)
+    tips = []
+    for lane, runs in zip(lanes, listed, strict=True):
+        lines = [f"<b>{unit} {lane.number:,}</b>, in periods"]
+        for start, stop, role in runs:
+            lines.append(f"{start:,}–{stop - 1:,} {role} ({stop - start:,})")
+            if dates and role == "test":
+                lines.append(f"   {dates[start]} to {dates[stop - 1]}")
+        if more := sum(len(getattr(lane, role)) for role in LOOKS) - len(runs):
+            lines.append(f"and {more:,} more")
+        tips.append("<br>".join(lines))
+    ends = np.full(len(lanes), times[0]), np.full(len(lanes), times[-1])
+    bars = style.spans(np.arange(len(lanes)), *ends, style.CLEAR, width=1, **style.hover(tips))
+    return bars | style.click(split=[lane.number for lane in lanes]) if unit == "Split" else bars

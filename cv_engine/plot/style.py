@@ -110,7 +110,7 @@ def drawing(
     across, down = (axis(given) if isinstance(given, str) else given for given in (x, y))
     data = [{"type": "scatter", "showlegend": "name" in trace, **trace} for trace in traces]
     has_legend = any(trace["showlegend"] for trace in data)
-    margins = {"l": 60, "r": 14, "t": 30 if has_legend else 12, "b": 48 if across["title"]["text"] else 28}
+    margins = {"l": 60, "r": 14, "t": 34 if has_legend else 12, "b": 48 if across["title"]["text"] else 28}
     margins |= margin or {}
     on_phone = dict(narrow or {})
     if note:
@@ -129,7 +129,7 @@ def drawing(
         "margin": margins,
         "font": {"size": 13},
         "showlegend": has_legend,
-        "legend": {"orientation": "h", "x": 0, "xref": "container", "y": 1.01, "yanchor": "bottom"}
+        "legend": {"orientation": "h", "x": 0, "xref": "container", "y": 1, "yref": "container", "yanchor": "top"}
         | {"bgcolor": CLEAR, "traceorder": "normal"},
         "hovermode": "closest",
         "hoverlabel": {"bgcolor": "#27323A", "bordercolor": GREY, "font": {"color": "white"}, "align": "left"},
@@ -149,7 +149,12 @@ def _note(lines: list[str], below: int, right: int) -> Trace:
 
 def axis(title: str = "", **options: Any) -> Trace:
     """An axis with a faint grid and no zero line."""
-    return {"title": {"text": title, "standoff": 8}, "gridcolor": faint(GREY, 0.18), "zeroline": False, **options}
+    return {
+        "title": {"text": title, "standoff": 8, "font": {"size": 13}},
+        "gridcolor": faint(GREY, 0.18),
+        "zeroline": False,
+        **options,
+    }
 
 
 def share_axis(title: str, **options: Any) -> Trace:

@@ -93,6 +93,10 @@ class SplitLayout(ABC):
         """The first period that this one's features read, and the last that its label touches, within the history."""
         return self._reach.of_period(period)
 
+    def last_label_end(self, start: int, stop: int) -> int:
+        """The last period that any label of the periods from `start` up to `stop` touches."""
+        return self.reach(start + int(self._reach.latest_label_end[start:stop].argmax()))[1]
+
     @cached_property
     def counts(self) -> Counts:
         """The periods that a split trains on, drops and leaks, on average over all the splits."""
