@@ -71,22 +71,31 @@ class Moments:
     def only(self, columns: Bools) -> "Moments":
         return Moments(self.count, *(part[:, columns] for part in (self.mean, self.spread, self.losses, self.gains)))
 
-    def with_negatives(self) -> "Moments":
-        """These blocks, then the same blocks with every return's sign flipped."""
-        halves = (self.mean, -self.mean), (self.spread,) * 2, (self.losses, self.gains), (self.gains, self.losses)
-        return Moments(np.tile(self.count, 2), *(np.concatenate(pair) for pair in halves))
+    def originals(self) -> Ints:
+        """For each strategy, the first that has the same moments in every block. Mostly that is itself."""
+        columns = np.arange(self.mean.shape[1])
+        fingerprints = np.einsum("ij,i->j", self.mean, np.sqrt(np.arange(2, len(self.mean) + 2)))
+        _, first, group = np.unique(fingerprints, return_index=True, return_inverse=True)
+        if len(first) == len(columns):
+            return columns
+        alike = first[group]
+        same = [(part == part[:, alike]).all(axis=0) for part in (self.mean, self.spread, self.losses)]
+        return np.where(np.all(same, axis=0), alike, columns)
 
     def score(self, blocks: Ints, columns: Ints, metric: Metric = "sharpe") -> Floats:
         """The per-period score of the blocks listed along the first axis. Other axes broadcast with `columns`."""
         cells = blocks * self.mean.shape[1] + columns
-        count, means = self.count[blocks], self.mean.take(cells)
+        count, apart = self.count.take(blocks), self.mean.take(cells)
         n = count.sum(axis=0)
-        apart = means - means[0]
-        shift = (count * apart).sum(axis=0) / n
-        mean = means[0] + shift
+        # Measured from the first block's mean, blocks of one constant value are exactly 0 apart.
+        origin = apart[0].copy()
+        apart -= origin
+        shift = np.einsum("i...,i...->...", count, apart) / n
+        mean = origin + shift
         if metric == "mean":
             return np.asarray(mean)
-        spread = self.spread.take(cells).sum(axis=0) + (count * (apart - shift) ** 2).sum(axis=0)
+        apart -= shift
+        spread = self.spread.take(cells).sum(axis=0) + np.einsum("i...,i...,i...->...", count, apart, apart)
         risk = spread / np.maximum(n - 1, 1) if metric == "sharpe" else self.losses.take(cells).sum(axis=0) / n
         ratio = np.divide(mean, np.sqrt(risk), out=np.full(mean.shape, NO_LOSS), where=risk > 0)
         return np.where(spread > 0, ratio, 0.0)
@@ -99,7 +108,8 @@ class Moments:
 
 def block_numbers(members: Bools) -> Ints:
     """Rows of flags, equally many set in each, as the block lists that `Moments.score` takes."""
-    return np.ascontiguousarray((np.flatnonzero(members) % members.shape[1]).reshape(len(members), -1).T)
+    cells = np.flatnonzero(members).reshape(len(members), -1).T
+    return np.subtract(cells, np.arange(len(members)) * members.shape[1], order="C")
 
 
 def _sums(rows: Floats) -> tuple[Floats, Floats]:

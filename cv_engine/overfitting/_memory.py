@@ -1,35 +1,38 @@
 """Whether good and bad stretches cluster in time. If they do, flipping the signs of short blocks is no fair test."""
 
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
 from cv_engine._core.checks import Floats, Ints
-from cv_engine._core.moments import Moments
 
-_SHUFFLES = 499
+_SHUFFLES = 399
+_ROUNDING = 1e-11
 _FADING_PER_HISTORY = 32
 """Two stretches count half as much for each such part of the history that lies between them."""
-_REACH = 6
+_REACH = 4
 """They are compared until that weight has halved this many times."""
 
 
-def stretch_means(values: Floats, n_stretches: int) -> tuple[Floats, Floats]:
-    """Stretches by columns of the mean return, for the columns that vary, and each stretch's length."""
-    edges = [len(values) * stretch // n_stretches for stretch in range(n_stretches + 1)]
-    moments = Moments.of(values, edges)
-    return moments.mean[:, moments.varying()], moments.count
+def stretch_sums(values: Floats, n_stretches: int) -> tuple[Floats, Ints]:
+    """Stretches by columns of the summed returns, and each stretch's length. The lengths differ by one at most."""
+    edges = np.arange(n_stretches + 1) * len(values) // n_stretches
+    sums = [np.einsum("ij->j", values[start:stop]) for start, stop in pairwise(edges.tolist())]
+    return np.array(sums), np.diff(edges)
 
 
-def memory_p_value(means: Floats) -> float:
+def memory_p_value(sums: Floats, lengths: Ints) -> float:
     """A permutation test of whether nearby stretches have similar means, pooled over the columns.
 
     Each column's own mean is taken out first: lasting skill is not memory. Neighbours count most, but alone they
     would miss a slow, faint drift. The shuffles are fixed, so the result depends on nothing but the returns.
     """
+    means = sums / lengths[:, np.newaxis]
     apart = means - means.mean(axis=0)
-    size = np.sqrt((apart**2).sum(axis=0))
-    apart = np.divide(apart, size, out=np.zeros_like(apart), where=size > 0)
+    size = np.linalg.norm(apart, axis=0)
+    varies = size > _ROUNDING * np.abs(means[0])
+    apart = apart[:, varies] / size[varies]
     likeness = np.einsum("im,jm->ij", apart, apart)
     cells, weights = _nearby_pairs(len(means))
     nearby = np.einsum("ij,j->i", likeness.take(cells), weights)
@@ -44,4 +47,5 @@ def _nearby_pairs(n_stretches: int) -> tuple[Ints, Floats]:
     earlier, later = np.triu_indices(n_stretches, 1)
     halvings = (later - earlier) / max(1, n_stretches / _FADING_PER_HISTORY)
     near = halvings <= _REACH
-    return orders[:, earlier[near]] * n_stretches + orders[:, later[near]], 0.5 ** halvings[near]
+    cells = orders[:, earlier[near]] * n_stretches + orders[:, later[near]]
+    return np.ascontiguousarray(cells), 0.5 ** halvings[near]

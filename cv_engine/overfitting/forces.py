@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from cv_engine._core.checks import Floats, Seed, real_number, whole_number
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import UNDATED_PERIODS_PER_YEAR
+from cv_engine.overfitting._draws import SPLITS_IN_A_DRAW, pbos_of_sums
 from cv_engine.overfitting.no_skill import LEVEL
 from cv_engine.overfitting.pbo import MIN_BLOCK_LENGTH, block_count, draw_halves, most_blocks
 
@@ -18,11 +18,9 @@ MOST_STRATEGIES = 200
 
 _SLICES = 192
 """Each history is drawn once, as the sums of this many slices. Every S cuts the same slices into its blocks."""
-_SPLITS = 200
 _SIMULATED_COLUMNS = 16_000
 """Runs times strategies, which sets the time that the simulation takes."""
 _FEWEST_RUNS, _MOST_RUNS = 100, 1000
-_SCORES_AT_ONCE = 1 << 17
 
 
 def block_forces(
@@ -79,7 +77,7 @@ def block_forces(
     slices = generator.standard_normal((_SLICES, n_strategies * n_runs), dtype=np.float32)
     rows = []
     for n_blocks in counts:
-        halves = draw_halves(n_blocks, _SPLITS, generator)
+        halves = draw_halves(n_blocks, SPLITS_IN_A_DRAW, rng)
         in_block = np.arange(_SLICES) * n_blocks // _SLICES == np.arange(n_blocks)[:, np.newaxis]
         noise, passing = (
             (weights.astype(np.float32) @ slices).reshape(n_blocks, n_strategies, n_runs)
@@ -87,7 +85,7 @@ def block_forces(
         )
         lasting = noise.copy()
         lasting[:, 0] += edge * in_block.sum(axis=1, keepdims=True)
-        null, *others = (_pbos(sums, halves) for sums in (noise, lasting, passing))
+        null, *others = (pbos_of_sums(sums, halves) for sums in (noise, lasting, passing))
         rows.append((n_periods // n_blocks, *(_share_below(pbos, null) for pbos in others), n_strategies, n_runs))
     columns = ["block_length", "found", "fooled", "strategies", "runs"]
     return pd.DataFrame(rows, pd.Index(counts, name="blocks"), columns)
@@ -101,23 +99,6 @@ def _drift_covariance(half_lives: float) -> Floats:
     between = (faded / decay) ** 2 * np.exp(-decay * np.maximum(apart - 1, 0))
     within = 2 * (decay - faded) / decay**2
     return np.where(apart == 0, within, between)
-
-
-def _pbos(sums: NDArray[np.float32], halves: NDArray[np.bool_]) -> Floats:
-    """The PBO of each run, from sums by block, strategy and run. Volatilities are equal, so sums rank as Sharpes do."""
-    n_blocks, n_strategies, n_runs = sums.shape
-    sides = np.stack([halves, ~halves], axis=1).astype(np.float32)
-    step = max(1, _SCORES_AT_ONCE // (2 * n_strategies * n_runs))
-    total = np.zeros(n_runs)
-    for start in range(0, len(sides), step):
-        scores = sides[start : start + step].reshape(-1, n_blocks) @ sums.reshape(n_blocks, -1)
-        scores = scores.reshape(-1, 2, n_strategies, n_runs)
-        mirror = scores[:, ::-1]
-        wins = scores == scores.max(axis=2, keepdims=True)
-        own = np.where(wins, mirror, -np.inf).max(axis=2, keepdims=True)
-        above = (mirror > own).sum(axis=2, dtype=np.uint8)
-        total += ((np.sign(2.0 * above + 1 - n_strategies) + 1) / 2).sum(axis=(0, 1))
-    return total / (2 * len(halves))
 
 
 def _share_below(pbos: Floats, null: Floats) -> float:

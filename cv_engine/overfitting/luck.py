@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Floats, Seed, real_number, returns_frame, whole_number
 from cv_engine._core.wording import number_text, quote
-from cv_engine.overfitting._memory import memory_p_value, stretch_means
+from cv_engine.overfitting._memory import memory_p_value, stretch_sums
 from cv_engine.overfitting._search import Search
 from cv_engine.overfitting.no_skill import LEVEL
 from cv_engine.sharpe import SharpeEstimate, skew_and_kurtosis
@@ -189,28 +189,18 @@ class _Luck:
 def _flipped_maxima(search: Search, n_draws: int, generator: np.random.Generator) -> tuple[Floats, int]:
     """The largest column total in each draw, scaled so that the winner's true total is its Sharpe; and the blocks."""
     sums = _block_sums(search.beyond)
-    own = _block_sums_of(search.beyond[:, [search.winner]], len(sums))
-    winner = search.beyond[:, search.winner]
-    scale = np.linalg.norm(own) / (len(winner) * winner.std(ddof=1)) * math.sqrt(search.periods_per_year)
-
-    sizes = np.linalg.norm(sums, axis=0)
+    sizes, own = np.linalg.norm(sums, axis=0), search.beyond[:, search.winner]
+    to_sharpe = sizes[search.winner] / (len(own) * own.std(ddof=1)) * math.sqrt(search.periods_per_year)
     scores = np.divide(sums, sizes, out=np.zeros_like(sums), where=sizes > 0)
     signs = generator.choice([-1.0, 1.0], (n_draws, len(sums)))
     step = max(1, _TOTALS_AT_ONCE // scores.shape[1])
     maxima = np.concatenate([(signs[start : start + step] @ scores).max(axis=1) for start in range(0, n_draws, step)])
-    return maxima * scale * search.beta_penalty, len(sums)
-
-
-def _block_sums_of(values: Floats, n_blocks: int) -> Floats:
-    means, lengths = stretch_means(values, n_blocks)
-    return means * lengths[:, np.newaxis]
+    return maxima * to_sharpe * search.beta_penalty, len(sums)
 
 
 def _block_sums(values: Floats) -> Floats:
     """Blocks by columns. The blocks are made longer for as long as memory outlasts them."""
-    n_blocks = min(_MOST_BLOCKS, len(values))
-    sums = _block_sums_of(values, n_blocks)
-    while n_blocks >= 2 * _FEWEST_BLOCKS and memory_p_value(sums) <= LEVEL:
-        n_blocks //= 2
-        sums = _block_sums_of(values, n_blocks)
+    sums, lengths = stretch_sums(values, min(_MOST_BLOCKS, len(values)))
+    while len(sums) >= 2 * _FEWEST_BLOCKS and memory_p_value(sums, lengths) <= LEVEL:
+        sums, lengths = stretch_sums(values, len(sums) // 2)
     return sums

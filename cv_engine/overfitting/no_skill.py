@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from cv_engine._core.checks import Floats, Seed, returns_frame, whole_number
 from cv_engine._core.moments import Metric
 from cv_engine._core.wording import number_text
-from cv_engine.overfitting._memory import memory_p_value, stretch_means
-from cv_engine.overfitting._ranking import rank_winners
-from cv_engine.overfitting.pbo import Blocks, CSCVResult, draw_halves, overfit
+from cv_engine.overfitting._draws import SPLITS_IN_A_DRAW, pbos_of_flips
+from cv_engine.overfitting._memory import memory_p_value, stretch_sums
+from cv_engine.overfitting.pbo import Blocks, CSCVResult, draw_halves
 
 Answer = Literal["yes", "no", "cannot tell"]
 Finding = Literal["persists", "least bad", "overfit", "could be luck", "memory"]
@@ -28,7 +28,6 @@ _ANSWERS: dict[Finding, Answer] = {
     "could be luck": "cannot tell",
     "memory": "cannot tell",
 }
-_SPLITS_IN_A_DRAW = 200
 _MEMORY_LEVEL = 0.025
 _MEMORY_STRETCHES = 64
 
@@ -174,17 +173,8 @@ def pbo_test(
     n_draws = whole_number("n_draws", n_draws, 19)
     blocks = Blocks.of(frame, n_blocks, metric, periods_per_year, risk_free)
     ranking = CSCVResult.of(blocks, metric, max_splits, rng)
-    null = _flipped_pbos(blocks, metric, n_draws, np.random.default_rng(rng))
-    means, _ = stretch_means(frame.to_numpy(), min(_MEMORY_STRETCHES, len(frame)))
-    return PBOTest(ranking, null, memory_p_value(means))
-
-
-def _flipped_pbos(blocks: Blocks, metric: Metric, n_draws: int, generator: np.random.Generator) -> Floats:
-    n_blocks = len(blocks.moments.count)
-    halves = draw_halves(n_blocks, _SPLITS_IN_A_DRAW, generator)
-    flipped = generator.random((n_draws, 1, n_blocks)) < 0.5
-    # Flipping a block is choosing its negative, so all draws are one CSCV over twice the blocks.
-    signs = np.concatenate([~flipped, flipped], axis=2)
-    sides = ((np.tile(side, 2) & signs).reshape(-1, 2 * n_blocks) for side in (halves, ~halves))
-    _, ranks = rank_winners(blocks.moments.with_negatives(), next(sides), next(sides), metric)
-    return np.asarray(overfit(ranks, len(blocks.names)).reshape(2, n_draws, -1).mean(axis=(0, 2)))
+    halves = draw_halves(ranking.n_blocks, SPLITS_IN_A_DRAW, rng)
+    flipped = np.random.default_rng(rng).random((n_draws, ranking.n_blocks)) < 0.5
+    null = pbos_of_flips(blocks.moments, halves, flipped.T, metric)
+    memory = memory_p_value(*stretch_sums(frame.to_numpy(), min(_MEMORY_STRETCHES, len(frame))))
+    return PBOTest(ranking, null, memory)

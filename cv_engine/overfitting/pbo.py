@@ -23,6 +23,8 @@ MAX_SPLITS = 5_000_000
 EXACT_SPLITS = comb(20, 10)
 SAMPLED_SPLITS = 20_000
 
+_CELLS_AT_ONCE = 1 << 16
+
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
@@ -69,7 +71,7 @@ class Blocks:
     def sharpe(self, members: Bools, columns: Ints) -> Floats:
         """Annualised Sharpe on each row's blocks, of one column a row, or of several if `columns` is 2-D."""
         columns = np.broadcast_to(columns, (len(members), *columns.shape[1:]))
-        step = max(1, 8192 // columns[0].size)
+        step = max(1, _CELLS_AT_ONCE // (columns[0].size * members.shape[1]))
         parts = []
         for start in range(0, len(members), step):
             blocks = block_numbers(members[start : start + step])
@@ -111,7 +113,7 @@ class CSCVResult:
         """The CSCV of returns that were cut into blocks already."""
         blocks.check_rankable()
         halves = draw_halves(len(blocks.moments.count), max_splits, rng)
-        winners, ranks = rank_winners(blocks.moments, halves, ~halves, metric)
+        winners, ranks = rank_winners(blocks.moments, halves, metric)
         return cls(
             ranks=np.concatenate([ranks[0], ranks[1, ::-1]]),
             winners=np.concatenate([winners[0], winners[1, ::-1]]),
@@ -315,7 +317,8 @@ def most_blocks(n_periods: int) -> int:
 
 def overfit(ranks: Floats, n_strategies: int) -> Floats:
     """1 in the worse half, ½ exactly in the middle, else 0."""
-    return np.asarray((np.sign(2 * ranks - n_strategies - 1) + 1) / 2)
+    middle = (n_strategies + 1) / 2
+    return np.asarray((ranks > middle) + 0.5 * (ranks == middle))
 
 
 def draw_halves(n_blocks: int, max_splits: int | None, rng: Seed) -> Bools:
@@ -326,10 +329,16 @@ def draw_halves(n_blocks: int, max_splits: int | None, rng: Seed) -> Bools:
     if min(total, whole_number("max_splits", max_splits, 2 if total == 2 else 4)) > MAX_SPLITS:
         raise InputError(f"At most {MAX_SPLITS:,} splits can be scored. Lower max_splits.")
     if total <= min(max_splits, EXACT_SPLITS):
-        return _all_halves(n_blocks)
-    return subsets(n_blocks, n_blocks // 2, sample_numbers(total // 2, max_splits // 2, rng))
+        return _remembered_halves(n_blocks, total, 0)
+    if isinstance(rng, int) and max_splits <= SAMPLED_SPLITS:
+        return _remembered_halves(n_blocks, max_splits, rng)
+    return _halves(n_blocks, max_splits, rng)
 
 
-@lru_cache(maxsize=10)
-def _all_halves(n_blocks: int) -> Bools:
-    return subsets(n_blocks, n_blocks // 2, np.arange(comb(n_blocks, n_blocks // 2) // 2))
+def _halves(n_blocks: int, max_splits: int, rng: Seed) -> Bools:
+    n_pairs = comb(n_blocks, n_blocks // 2) // 2
+    return subsets(n_blocks, n_blocks // 2, sample_numbers(n_pairs, max_splits // 2, rng))
+
+
+_remembered_halves = lru_cache(maxsize=MAX_BLOCKS)(_halves)
+"""Listing the halves can take as long as ranking them, and a slider asks for the same ones again and again."""

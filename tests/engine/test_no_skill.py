@@ -11,13 +11,13 @@ from tests.benchmarks.calibration import DRIFT, LEVEL, NOISE, SKILL, p_values
 def test_each_draw_is_the_pbo_of_the_returns_with_some_blocks_flipped(metric):
     returns = simulate_strategies(243, 5, sharpe=2).to_numpy()
     found = pbo_test(returns, 8, n_draws=19, metric=metric, rng=4)
-    signs = np.where(np.random.default_rng(4).random((20, 8)) < 0.5, -1, 1)[1:]
+    signs = np.where(np.random.default_rng(4).random((19, 8)) < 0.5, -1, 1)
     null = [cscv(returns[:240] * np.repeat(each, 30)[:, np.newaxis], 8, metric=metric).pbo for each in signs]
 
-    assert found.statistic == pytest.approx(cscv(returns, 8, metric=metric).pbo)
+    assert found.pbo == pytest.approx(cscv(returns, 8, metric=metric).pbo)
     assert found.null.tolist() == pytest.approx(null)
-    assert found.p_value == (1 + np.sum(found.null <= found.statistic)) / 20
-    assert found.band == pytest.approx(np.quantile(null, [0.05, 0.95]))
+    assert found.p_value == (1 + np.sum(found.null <= found.pbo)) / 20
+    assert found.band == pytest.approx((min(null), max(null)))
 
 
 @pytest.mark.parametrize("case", NOISE, ids=lambda case: case.name)
