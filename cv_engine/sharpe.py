@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import Floats, real_number, returns_frame
+from cv_engine._core.checks import Floats, check_returns, number_frame, real_number, returns_frame
 from cv_engine._core.errors import InputError
 from cv_engine._core.moments import Moments
 from cv_engine._core.periods import year_length
@@ -147,7 +147,7 @@ def sharpe_ratio(returns: ArrayLike, *, periods_per_year: float | None = None, r
     >>> round(sharpe_ratio([0.01, 0.03, -0.01], periods_per_year=4), 2)
     1.0
     """
-    series = one_series(returns)
+    series = one_series(returns, fractions=bool(risk_free))
     year = year_length(periods_per_year, series.index)
     return float(column_sharpes(series.to_numpy()[:, np.newaxis], year, real_number("risk_free", risk_free))[0])
 
@@ -180,7 +180,7 @@ def estimate_sharpe(
     >>> cv.estimate_sharpe(returns.rolling(5).mean().dropna()).is_smoothed
     True
     """
-    series = one_series(returns)
+    series = one_series(returns, fractions=bool(risk_free))
     year = year_length(periods_per_year, series.index)
     return SharpeEstimate.of(series.to_numpy(), year, real_number("risk_free", risk_free))
 
@@ -364,11 +364,13 @@ def effective_trials(returns: ArrayLike | pd.DataFrame) -> float:
     return mean + (1 - mean) * n
 
 
-def one_series(returns: ArrayLike | pd.DataFrame, name: str = "returns") -> "pd.Series[float]":
+def one_series(returns: ArrayLike | pd.DataFrame, name: str = "returns", *, fractions: bool = False) -> "pd.Series[float]":
     """Checked returns that must have a single column."""
-    frame = returns_frame(returns)
+    frame = number_frame(returns, name)
     if frame.shape[1] != 1:
         raise InputError(f"{name} must be one series, not {frame.shape[1]}. Pick one column.")
+    names = None if name == "returns" else pd.Index([name])
+    check_returns(frame.to_numpy(), names=names, times=frame.index, fractions=fractions)
     return frame.iloc[:, 0]
 
 

@@ -109,7 +109,7 @@ def check_returns(
             f"{called(place)} looks like prices, not returns: it never falls below 0, and is typically "
             f"{np.median(column):.4g}. Pass prices.pct_change(), or subtract 1 from gross returns."
         )
-    if fractions and (in_percent := _are_percent(columns, times)).any():
+    if fractions and (in_percent := are_percent(columns, times)).any():
         place = int(in_percent.argmax())
         raise InputError(
             f"{called(place)} looks like percent: it runs from {np.nanmin(columns[:, place]):.4g} to "
@@ -128,7 +128,7 @@ def _are_prices(column: Floats, times: pd.Index | None) -> bool:
     return bool(persists and level * _rough_year(times, undated=252) > _YEARLY_LEVEL_OF_A_SMALL_PRICE)
 
 
-def _are_percent(columns: Floats, times: pd.Index | None) -> Bools:
+def are_percent(columns: Floats, times: pd.Index | None) -> Bools:
     """For each column: whether it often loses more than everything, or mostly moves more wildly than any market."""
     sample = columns[:: max(1, min(columns.size // _VALUES_LOOKED_AT, len(columns) // _ROWS_LOOKED_AT))]
     sizes = np.abs(sample)

@@ -22,8 +22,22 @@ def simulate_strategies(
 ) -> pd.DataFrame:
     """Daily returns of independent strategies, with no edge unless one is asked for.
 
-    `sharpe` is a lasting edge for the first strategy. `drift` gives each a passing edge: its true annual
-    Sharpe wanders about 0 with this standard deviation, as an AR(1) of this `half_life` in periods.
+    Parameters
+    ----------
+    n_periods, n_strategies : the rows and the columns.
+    sharpe : a lasting edge for the first strategy, as its true annual Sharpe.
+    drift : a passing edge for each strategy. Its true annual Sharpe wanders about 0 with this standard deviation.
+    half_life : the periods in which a passing edge fades to half. It follows an AR(1).
+    rng : a seed or a NumPy generator.
+
+    Returns
+    -------
+    A column of returns for each strategy, named "Strategy 0" and so on.
+
+    Examples
+    --------
+    >>> simulate_strategies(2520, 5, sharpe=3).mean().idxmax()
+    'Strategy 0'
     """
     generator = np.random.default_rng(rng)
     shape = whole_number("n_periods", n_periods, 1), whole_number("n_strategies", n_strategies, 1)
@@ -38,7 +52,25 @@ def simulate_strategies(
 def simulate_break(
     n_periods: int = 2000, *, before: float = 0.2, after: float = -0.2, at: float = 0.25, rng: Seed = 0
 ) -> "pd.Series[float]":
-    """AR(1) returns whose coefficient turns from `before` to `after`, the share `at` of the way through."""
+    """Returns with a structural break: an AR(1) whose coefficient changes once.
+
+    Parameters
+    ----------
+    n_periods : the number of returns.
+    before, after : each return's correlation with the last, before the break and after it.
+    at : the share of the history that comes before the break.
+    rng : a seed or a NumPy generator.
+
+    Returns
+    -------
+    One series of returns.
+
+    Examples
+    --------
+    >>> returns = simulate_break(4000, at=0.5)
+    >>> bool(returns[:2000].autocorr() > 0 > returns[2000:].autocorr())
+    True
+    """
     if max(abs(real_number("before", before)), abs(real_number("after", after))) >= 1:
         raise InputError(f"The coefficients must lie between −1 and 1, not {before} and {after}.")
     early = np.arange(whole_number("n_periods", n_periods, 1)) < real_number("at", at, least=0) * n_periods
@@ -48,7 +80,7 @@ def simulate_break(
 
 def _autoregression(coefficients: Floats, shocks: Floats) -> Floats:
     """Of unit variance throughout."""
-    values, fresh = shocks.copy(), np.sqrt(1 - coefficients**2)
+    values, shock_weights = shocks.copy(), np.sqrt(1 - coefficients**2)
     for t in range(1, len(values)):
-        values[t] = coefficients[t] * values[t - 1] + fresh[t] * shocks[t]
+        values[t] = coefficients[t] * values[t - 1] + shock_weights[t] * shocks[t]
     return values

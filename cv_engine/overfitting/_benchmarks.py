@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from cv_engine._core.checks import check_returns
 from cv_engine._core.dates import is_dated
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import infer_periods_per_year
@@ -22,12 +23,16 @@ _EARLIEST_MONTH_END = 24
 """The last trading day of a month falls on this day or later, even before a long holiday."""
 
 
-def align(returns: pd.DataFrame, benchmark: ArrayLike | pd.DataFrame) -> tuple[pd.DataFrame, "pd.Series[float]"]:
+def align(
+    returns: pd.DataFrame, benchmark: ArrayLike | pd.DataFrame, *, fractions: bool = False
+) -> tuple[pd.DataFrame, "pd.Series[float]"]:
     """Both over the same stretches of time, where both have returns. The finer calendar is compounded to the other."""
-    market = one_series(benchmark.dropna() if _is_pandas(benchmark) else benchmark, "benchmark")  # type: ignore[union-attr]
+    has_labels = isinstance(benchmark, pd.Series | pd.DataFrame)
+    known = benchmark.dropna() if isinstance(benchmark, pd.Series | pd.DataFrame) else benchmark
+    market = one_series(known, "benchmark", fractions=fractions)
     if is_dated(returns.index) and is_dated(market.index):
         returns, market = _on_one_calendar(returns, market)
-    elif not _is_pandas(benchmark) or is_dated(returns.index) != is_dated(market.index):
+    elif not has_labels or is_dated(returns.index) != is_dated(market.index):
         if len(market) != len(returns):
             raise InputError(
                 f"benchmark has {counted(len(market), 'return')} for {counted(len(returns), 'period')}. "
@@ -46,10 +51,6 @@ def align(returns: pd.DataFrame, benchmark: ArrayLike | pd.DataFrame) -> tuple[p
             "Give a benchmark for the same dates, or none."
         )
     return returns, market
-
-
-def _is_pandas(values: object) -> bool:
-    return isinstance(values, pd.Series | pd.DataFrame)
 
 
 def _on_one_calendar(returns: pd.DataFrame, market: "pd.Series[float]") -> tuple[pd.DataFrame, "pd.Series[float]"]:
@@ -81,6 +82,7 @@ def _period_ends(index: pd.Index, periods_per_year: float) -> pd.DatetimeIndex:
 
 def _compounded(fine: Returns, ends: pd.DatetimeIndex) -> Returns:
     """The return from each of `ends` to the next. The first stretch, and one that `fine` ends in, may not be whole."""
+    check_returns(fine.to_numpy(), times=fine.index, fractions=True)
     stretch = ends.searchsorted(fine.index)
     n_ended = ends.searchsorted(fine.index[-1], side="right")
     is_whole = (stretch > stretch[0]) & (stretch < n_ended)

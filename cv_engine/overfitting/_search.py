@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import Floats, Ints, real_number
+from cv_engine._core.checks import Floats, Ints, are_percent, real_number
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import infer_periods_per_year, year_length
 from cv_engine.overfitting._benchmarks import align
@@ -67,7 +67,7 @@ class Search:
         if benchmark is None:
             beyond, betas, penalty, name = _less(frame.to_numpy(), risk_free / year), None, 1.0, None
         else:
-            shared, market = align(frame, benchmark)
+            shared, market = align(frame, benchmark, fractions=bool(risk_free))
             if not _same_spacing(shared.index, frame.index):
                 year = infer_periods_per_year(shared.index)
             rate = risk_free / year
@@ -75,7 +75,7 @@ class Search:
             sharpes = np.nan_to_num(column_sharpes(beyond, year))
             name = "the benchmark" if market.name in (None, 0) else str(market.name)
 
-        winner, is_ruined = _winner(frame.to_numpy(), sharpes)
+        winner, is_ruined = _winner(frame, sharpes)
         return cls(frame.columns, places, beyond, sharpes, betas, penalty, name, year, winner, is_ruined)
 
     @property
@@ -126,12 +126,12 @@ def _beyond(excess: Floats, market: Floats) -> tuple[Floats, Floats, float]:
     return beyond, betas, math.hypot(1, mean / spread)
 
 
-def _winner(returns: Floats, sharpes: Floats) -> tuple[int, bool]:
-    """The best column that never lost everything. If all did, the best of them."""
-    best = int(np.argmax(sharpes))
+def _winner(frame: pd.DataFrame, sharpes: Floats) -> tuple[int, bool]:
+    """The best column that never lost everything, or else the best of all; and whether it lost everything."""
+    returns, best = frame.to_numpy(), int(np.argmax(sharpes))
     if returns[:, best].min() > -1:
         return best, False
-    survived = returns.min(axis=0) > -1
+    survived = (returns.min(axis=0) > -1) | are_percent(returns, frame.index)  # In percent, −1 is a small loss.
     if not survived.any():
         return best, True
     return int(np.argmax(np.where(survived, sharpes, -np.inf))), False

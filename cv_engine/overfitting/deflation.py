@@ -170,4 +170,4 @@ def deflate_best(
     >>> deflation.psr > 0.95, deflation.dsr > 0.95
     (True, False)
     """
-    return Deflation.of(Search.of(returns_frame(returns), benchmark, periods_per_year, risk_free), n_trials)
+    return Deflation.of(Search.of(returns_frame(returns, fractions=bool(risk_free)), benchmark, periods_per_year, risk_free), n_trials)

@@ -144,7 +144,7 @@ def reality_check(
     >>> cv.reality_check(rules).passes, cv.reality_check(rules, benchmark=market).passes
     (True, False)
     """
-    search = Search.of(returns_frame(returns), benchmark, periods_per_year, risk_free)
+    search = Search.of(returns_frame(returns, fractions=bool(risk_free)), benchmark, periods_per_year, risk_free)
     return RealityCheck.of(search, n_trials, n_draws, rng)
 
 

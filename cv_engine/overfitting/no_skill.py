@@ -169,7 +169,7 @@ def pbo_test(
     >>> test.answer, test.finding
     ('cannot tell', 'memory')
     """
-    frame = returns_frame(returns)
+    frame = returns_frame(returns, fractions=bool(risk_free))
     n_draws = whole_number("n_draws", n_draws, 19)
     blocks = Blocks.of(frame, n_blocks, metric, periods_per_year, risk_free)
     ranking = CSCVResult.of(blocks, metric, max_splits, rng)

@@ -99,7 +99,7 @@ def resample_histories(
     >>> cv.resample_histories(cv.simulate_strategies(1000, 1), 50).block_length
     25
     """
-    series = one_series(returns)
+    series = one_series(returns, fractions=True)
     year, n_periods = year_length(periods_per_year, series.index), len(series)
     if n_histories is None:
         n_histories = max(_FEWEST_HISTORIES, min(_USUAL_HISTORIES, _USUAL_CELLS // n_periods))
@@ -146,7 +146,7 @@ def sharpe_by_group(
     >>> cv.sharpe_by_group(cv.simulate_strategies(1000, 1), 3)[["first", "last", "periods"]].to_numpy().tolist()
     [[0, 332, 333], [333, 665, 333], [666, 999, 334]]
     """
-    series = one_series(returns)
+    series = one_series(returns, fractions=bool(risk_free))
     year, rate = year_length(periods_per_year, series.index), real_number("risk_free", risk_free)
     length = len(series) // whole_number("n_groups", n_groups, 1)
     if length < _SHORTEST_GROUP:

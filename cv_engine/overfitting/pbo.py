@@ -299,7 +299,7 @@ def cscv(
     >>> result.n_splits, result.pbo
     (70, 0.0)
     """
-    blocks = Blocks.of(returns_frame(returns), n_blocks, metric, periods_per_year, risk_free)
+    blocks = Blocks.of(returns_frame(returns, fractions=bool(risk_free)), n_blocks, metric, periods_per_year, risk_free)
     return CSCVResult.of(blocks, metric, max_splits, rng)
 
 

@@ -261,7 +261,7 @@ def judge(
     """
     one_of("metric", metric, METRICS)
     n_blocks = block_count(n_blocks)
-    frame, own_year, own_rate = _variants(returns)
+    frame, own_year, own_rate = _variants(returns, fractions=bool(risk_free))
     if benchmark is None and isinstance(returns, Table):
         benchmark = getattr(returns, "benchmark", None)
     year = year_length(own_year if periods_per_year is None else periods_per_year, frame.index)
@@ -286,13 +286,13 @@ def judge(
     )
 
 
-def _variants(source: ArrayLike | pd.DataFrame | Paths | Table) -> tuple[pd.DataFrame, float | None, float]:
+def _variants(source: ArrayLike | pd.DataFrame | Paths | Table, *, fractions: bool = False) -> tuple[pd.DataFrame, float | None, float]:
     """The returns to judge, with the periods a year and the risk-free rate that they bring."""
     if isinstance(source, Paths):
         median = source.returns.iloc[:, [source.median_path]].add_prefix("Path ")
         return median, source.periods_per_year, source.risk_free
     if not isinstance(source, Table):
-        return returns_frame(source), None, 0.0
+        return returns_frame(source, fractions=fractions), None, 0.0
     run = getattr(source, "run", None)
     if source.paths is not None and (run is None or run.variants is None):
         return _variants(source.paths)
