@@ -1,32 +1,42 @@
 import streamlit as st
 
-from pages.lessons import edges, future, reach, shortcuts, shuffling
-from pages.ui import controls, state
+from pages.lessons import assembly, counting, edges, future, reach, shortcuts, shuffling
+from pages.lessons.guessing import Lesson
+from pages.ui import controls, current, show, state
 
-LESSONS = shuffling, edges, reach, future, shortcuts
+LESSONS: list[Lesson] = [shuffling, edges, reach, future, shortcuts, assembly, counting]
+_FRESH_START = dict.fromkeys(["reveal", "plant_edge", "rung", "path", "assembly_step", "counted_splits"])
+_SEEDS_A_DRAW, _SEEDS = 1000, 1_000_000
 
-s = state.settings("leakage")
-lesson = LESSONS[s.lesson - 1]
+study = current.study_without_data()
+settings = study.settings
+lesson = LESSONS[settings.lesson - 1]
 
 
 def go_to(label: str, number: int) -> None:
-    off = not 1 <= number <= len(LESSONS)
-    st.button(label, on_click=state.choose, kwargs={"lesson": number, "reveal": False, "plant": None}, disabled=off)
+    exists = 1 <= number <= len(LESSONS)
+    st.button(label, on_click=state.choose, kwargs=_FRESH_START | {"lesson": number}, disabled=not exists)
 
 
-with st.sidebar:
-    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
-        go_to("← Back", s.lesson - 1)
-        st.markdown(f"**{s.lesson} of {len(LESSONS)}**", width="content")
-        go_to("Next →", s.lesson + 1)
-    lesson.sidebar(s)
-    if s.reveal or lesson in (shuffling, shortcuts):  # The others' first picture does not depend on the draw.
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            st.button("Draw again", on_click=state.choose, kwargs={"seed": (s.seed + 1000) % 1_000_000})
-            controls.number("seed", s)
-    if s.reveal:
-        st.caption("Each draw is a fresh simulated market. Error bars and ± are two standard errors of the mean.")
+# No control stands in the sidebar, because on a phone that is a drawer over the chart.
+with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+    st.title("How does noise come to look like skill?", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="center", width="content"):
+        go_to("← Back", settings.lesson - 1)
+        st.markdown(f"**{settings.lesson} of {len(LESSONS)}**", width="content")
+        go_to("Next →", settings.lesson + 1)
+st.header(f"{settings.lesson}. {lesson.claim(settings)}", anchor=False)
 
-st.title("How does noise come to look like skill?", anchor=False)
-st.header(f"{s.lesson}. {lesson.CLAIM}", anchor=False)
-lesson.draw(s)
+if not settings.reveal:
+    lesson.ask(study)
+    st.stop()
+
+draws = lesson.reveal(study)
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    st.button("Draw again", on_click=state.choose, kwargs={"seed": (settings.seed + _SEEDS_A_DRAW) % _SEEDS})
+    with st.container(width=150):
+        controls.number("seed", settings)
+    for label, table in draws.items():
+        show.download(label, table.copy)
+st.caption("Each draw is a new simulated market. Error bars and ± are two standard errors of the mean.")
+show.python(lambda: lesson.code(settings))

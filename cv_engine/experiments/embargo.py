@@ -9,6 +9,8 @@ from cv_engine.splitting.splitters import PurgedKFold
 
 N_ROWS, N_FOLDS, HORIZON, LOOKBACK = 1000, 10, 5, 500
 DECLARED = (0, 100, 250)
+SMALL_ROWS, SMALL_FOLDS, SMALL_SPLIT = 60, 6, 2
+"""An example that can be read row by row. This split tests rows 20 to 29."""
 
 
 def embargo_gain(seed: int) -> dict[int, float]:

@@ -25,6 +25,12 @@ def on_price_level(seed: int) -> tuple[Paths, Paths]:
     return _both_ways(returns.cumsum(), returns)
 
 
+def curves(seed: int, at: float) -> pd.DataFrame:
+    """The returns of `across_break`: the mean of CPCV's paths, and walk-forward's."""
+    cpcv, forward = across_break(seed, at)
+    return pd.DataFrame({"CPCV, mean of the paths": cpcv.returns.mean(axis=1), "Walk-forward": forward.returns[0]})
+
+
 def sharpes_across_break(seed: int, at: float) -> dict[str, float]:
     """The Sharpes of `across_break`: the mean of CPCV's paths, and walk-forward's."""
     return _sharpes(*across_break(seed, at))

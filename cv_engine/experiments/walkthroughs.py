@@ -1,5 +1,7 @@
 """Two examples that are small enough to follow step by step: how paths are built, and how PBO is counted."""
 
+import pandas as pd
+
 from cv_engine.backtesting import Paths, backtest
 from cv_engine.examples.models import Ridge
 from cv_engine.examples.simulations import simulate_strategies
@@ -23,9 +25,14 @@ def ridge_paths(seed: int, n_groups: int = 4, n_test_groups: int = 2) -> Paths:
     return backtest(Ridge(), features, labels, returns, splitter(n_groups, n_test_groups))
 
 
+def strategies(seed: int, edge: bool = False) -> pd.DataFrame:
+    """Twenty strategies of pure noise. With `edge`, the first has a lasting edge."""
+    return simulate_strategies(N_ROWS, N_STRATEGIES, sharpe=PLANTED_SHARPE * edge, rng=seed)
+
+
 def ranking(seed: int, edge: bool = False) -> CSCVResult:
-    """CSCV on twenty strategies of pure noise. With `edge`, one of them has a lasting edge."""
-    return cscv(simulate_strategies(N_ROWS, N_STRATEGIES, sharpe=PLANTED_SHARPE * edge, rng=seed), N_BLOCKS)
+    """CSCV on those strategies."""
+    return cscv(strategies(seed, edge), N_BLOCKS)
 
 
 def pbo(seed: int, edge: bool = False) -> dict[str, float]:

@@ -136,7 +136,7 @@ def path_assembly(paths: Paths, path: int = 0, *, step: int | None = None, heigh
 
     ticks = spaced(len(splits), len(splits) if len(splits) <= 1.5 * _MOST_TICKS else _MOST_TICKS)
     rows = axis("Split", domain=[0.4, 1], range=[history_row + thickness / 2 + 0.1, -0.6], showgrid=False)
-    rows |= {"tickvals": [*ticks.tolist(), history_row], "tickfont": {"size": 12}, "ticklabelstandoff": 4}
+    rows |= {"tickvals": [*ticks.tolist(), history_row], "tickfont": {"size": 12}}
     rows["ticktext"] = [*(f"{split:,}" for split in splits[ticks]), f"<b>Path {path}</b>"]
     note = sample_note(paths)
     if len(splits) < len(every_split):

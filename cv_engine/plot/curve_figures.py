@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cv_engine._core.checks import Floats, one_of
+from cv_engine._core.checks import Floats, check_returns, one_of
+from cv_engine._core.dates import is_dated, read_dates
 from cv_engine._core.errors import InputError
 from cv_engine._core.wording import counted, number_text, percent_text, time_text
 from cv_engine.overfitting.one_curve import Resampled
@@ -51,27 +52,25 @@ def growth(
     --------
     >>> import pandas as pd
     >>> import cv_engine as cv
-    >>> figure = cv.plot.growth(pd.Series([0.5, -0.5], name="Mine"), benchmark=pd.Series([0.0, 0.25], name="Index"))
+    >>> figure = cv.plot.growth(pd.Series([0.25, -0.125], name="Mine"), benchmark=pd.Series([0.0, 0.25], name="Index"))
     >>> [(trace.name, trace.y.tolist()) for trace in figure.data]
-    [('Mine', [1.5, 0.75]), ('Benchmark: Index', [1.0, 1.25])]
+    [('Mine', [1.25, 1.09375]), ('Benchmark: Index', [1.0, 1.25])]
     """
-    if isinstance(returns, pd.Series) and returns.name is None:
-        returns = returns.rename("The strategy")
     table = pd.DataFrame(returns)
-    if table.empty:
-        raise InputError("returns is empty. Give one row for each period.")
-    shown = table.iloc[:, : len(_LOOKS)]
+    shown = _checked(table.iloc[:, : len(_LOOKS)])
+    if np.ndim(returns) == 1 and getattr(returns, "name", None) is None:
+        shown.columns = pd.Index(["The strategy"])
     traces = [
         growth_curve(series, colour, name=plain(name, 32))
         for (name, series), colour in zip(shown.items(), _LOOKS, strict=False)
     ]
     if benchmark is not None:
-        traces.append(benchmark_curve(benchmark, table.index))
+        traces.append(benchmark_curve(benchmark, shown.index))
     shapes = [rule(y=1)]
     if mark is not None:
-        shapes.append(style.break_line(table.index, mark))
+        shapes.append(style.break_line(shown.index, mark))
     note = f"The first {shown.shape[1]} of {table.shape[1]:,} series." if table.shape[1] > shown.shape[1] else ""
-    across = style.time_axis(table.index)
+    across = style.time_axis(shown.index)
     return drawing(traces, x=across, y=growth_axis(traces), height=height, note=note, shapes=shapes)
 
 
@@ -141,7 +140,7 @@ def group_sharpes(groups: pd.DataFrame, *, height: int = 340) -> Drawing:
     [99.5, 299.5, 499.5]
     """
     ends = pd.Index(groups["first"]).append(pd.Index(groups["last"]))
-    if not (style.is_dated(ends) or pd.api.types.is_numeric_dtype(ends)):  # Other labels stand for their positions.
+    if not (is_dated(ends) or pd.api.types.is_numeric_dtype(ends)):  # Other labels stand for their positions.
         stops = groups["periods"].cumsum()
         ends = pd.Index([*(stops - groups["periods"]), *(stops - 1)])
     firsts, lasts = style.clock(ends)[:-1].reshape(2, -1)
@@ -174,14 +173,14 @@ def growth_curve(returns: "pd.Series[float]", colour: str, **more: Any) -> Trace
 
 def benchmark_curve(benchmark: "pd.Series[float]", index: pd.Index) -> Trace:
     """The benchmark's growth from the first of these periods to the last, on its own calendar."""
-    within = np.zeros(len(benchmark), dtype=bool)
-    if len(benchmark) and style.is_dated(benchmark.index) == style.is_dated(index):
-        own_times, (first, last) = style.clock(benchmark.index)[:-1], style.clock(index[[0, -1]])[:2]
-        within = (own_times >= first) & (own_times <= last)
-    if not within.any():
+    name = getattr(benchmark, "name", None)
+    returns = _checked(pd.DataFrame(benchmark)).iloc[:, 0]
+    own_times, times = style.clock(returns.index)[:-1], style.clock(index)[:-1]
+    within = (own_times >= times[0]) & (own_times <= times[-1])
+    if is_dated(returns.index) != is_dated(index) or not within.any():
         raise InputError("The benchmark has no returns on these dates. Give it the same kind of index as the returns.")
-    name = "Benchmark" if benchmark.name is None else f"Benchmark: {plain(benchmark.name, 24)}"
-    return growth_curve(benchmark[within], style.GREY, name=name, width=2, dash="dot")
+    label = "Benchmark" if name is None else f"Benchmark: {plain(name, 24)}"
+    return growth_curve(returns[within], style.GREY, name=label, width=2, dash="dot")
 
 
 def growth_axis(traces: Sequence[Trace], *, fixed: bool = False) -> Trace:
@@ -205,3 +204,17 @@ def fan(times: Floats, values: Floats, colour: str, noun: str) -> list[Trace]:
         style.band(times[at], lowest, highest, faint(colour, 0.18), name=f"90 % of {values.shape[1]:,} {noun}"),
         style.band(times[at], low, high, faint(colour, 0.3), name="The middle half"),
     ]
+
+
+def _checked(returns: pd.DataFrame) -> pd.DataFrame:
+    """Returns as fractions, oldest first, with any dates read. Unlike the statistics, a curve may have gaps."""
+    if returns.empty:
+        raise InputError("There are no returns to draw. Give one row for each period.")
+    try:
+        values = returns.to_numpy(dtype=np.float64, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError("Returns must be numbers. Make a column of dates the index, and drop any text.") from error
+    dates = read_dates(returns.index)
+    check_returns(values, names=returns.columns, times=dates)
+    checked = pd.DataFrame(values, returns.index if dates is None else dates, returns.columns, copy=False)
+    return checked if dates is None or dates.is_monotonic_increasing else checked.sort_index()

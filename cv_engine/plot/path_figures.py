@@ -145,8 +145,9 @@ def sharpes(
     rows = ["Each path", "Mean, with its<br>95 % interval"]
     traces = [
         _strip(paths.sharpe, 0, lit, clickable=True),
-        line([low, high], [1, 1], faint(style.GREY, 0.5), width=10) | tip,
-        dots([(low + high) / 2], [1], style.GREY, size=16, symbol="square") | tip,
+        line([low, high], [1, 1], style.GREY, width=3) | tip,
+        dots([low, high], [1, 1], style.GREY, size=8) | tip,
+        dots([(low + high) / 2], [1], style.GREY, size=14, symbol="square") | tip,
     ]
     if walk_forward is not None:
         rows += ["Walk-forward", "Each path, on<br>the same dates"]
@@ -200,7 +201,7 @@ def _over_time(paths: Paths, times: Floats, traces: list[Trace], down: Trace, he
 
 
 def _bundle(paths: Paths, times: Floats, values: Floats, path: int | None) -> list[Trace]:
-    """A coloured curve for each path if they are few. Else the median, the worst and the lit one, over the rest."""
+    """A coloured curve for each path if they are few. Else the lit one, or the median and the worst, over the rest."""
     lit = None if path is None else style.one_from("path", path, paths.n_paths)
     if paths.n_paths == 1 or paths.coincide:
         name = "Every path" if paths.coincide else "The path"
@@ -208,7 +209,8 @@ def _bundle(paths: Paths, times: Floats, values: Floats, path: int | None) -> li
     worst = int(np.nan_to_num(paths.sharpe).argmin())
     remarks = {worst: " (worst)", paths.median_path: " (median)"}
     everyone = range(paths.n_paths)
-    coloured = list(everyone) if paths.n_paths <= _MOST_COLOURED else sorted({*remarks, 0 if lit is None else lit})
+    few = paths.n_paths <= _MOST_COLOURED
+    coloured = list(everyone) if few else sorted(remarks) if lit is None else [lit]
     traces = []
     if paths.n_paths > _MOST_CURVES:
         traces += fan(times, values, style.GREY, "paths")
@@ -221,6 +223,8 @@ def _bundle(paths: Paths, times: Floats, values: Floats, path: int | None) -> li
         if lit is not None and not stands_out:
             colour = faint(colour, 0.35)
         trace = curve(times, values[:, number], colour, n_points=n_points, name=name, width=2.6 if stands_out else 1.4)
+        if not (few or stands_out):  # Among many paths the colours repeat.
+            trace["line"]["dash"] = "dash"
         traces.append(trace | style.click(path=np.full(len(trace["x"]), number)))
     return traces
 
@@ -248,7 +252,8 @@ def _strip(sharpes: Floats, row: int, lit: int | None, *, clickable: bool) -> Tr
     few = len(shown) <= _MOST_COLOURED
     offsets = (0.3 if few else 0.6) * ((0.5 + shown * _GOLDEN_RATIO) % 1 - 0.5)
     colours = [style.path_colour(number) for number in shown] if clickable else style.RESULT
-    trace = dots(sharpes[shown], row + offsets, colours, opacity=0.9)
+    trace = dots(sharpes[shown], row + offsets, colours)
+    trace["marker"]["opacity"] = 0.9
     trace["marker"]["size"] = [20 if number == lit else 12 if few else 7 for number in shown.tolist()]
     trace |= style.hover([f"Path {number}: {sharpes[number]:.2f}" for number in shown.tolist()])
     return trace | style.click(path=shown) if clickable else trace

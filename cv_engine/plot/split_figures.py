@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Floats
+from cv_engine._core.dates import is_dated
 from cv_engine._core.errors import InputError
 from cv_engine._core.wording import counted, time_text
 from cv_engine.plot import style
@@ -242,7 +243,7 @@ def layout_of(
 
 def period_texts(periods: pd.Index, places: Sequence[int]) -> dict[int, str]:
     """The date of each of these periods. Undated periods have none."""
-    if not style.is_dated(periods):
+    if not is_dated(periods):
         return {}
     wanted = sorted(set(places))
     return dict(zip(wanted, map(time_text, periods[wanted].astype(str).tolist()), strict=True))
@@ -292,7 +293,7 @@ def _number_axis(numbers: list[int], title: str, most_ticks: int) -> Trace:
     """An axis with a place for each of these numbers, and a tick at as many as fit."""
     places = range(0, len(numbers), math.ceil(len(numbers) / max(most_ticks, 2)))
     ticks = [f"{numbers[place]:,}" for place in places]
-    labels = {"tickvals": list(places), "ticktext": ticks, "tickfont": {"size": 12}, "ticklabelstandoff": 3}
+    labels = {"tickvals": list(places), "ticktext": ticks, "tickfont": {"size": 12}}
     return axis(title, showgrid=False, **labels)
 
 

@@ -11,6 +11,7 @@ point's `customdata` starts with their values.
 import functools
 import html
 import inspect
+import re
 import textwrap
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, cast
@@ -20,6 +21,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Floats, whole_number
+from cv_engine._core.dates import is_dated
 from cv_engine._core.errors import InputError
 from cv_engine._core.wording import shorten
 
@@ -115,7 +117,7 @@ def drawing(
     on_phone = dict(narrow or {})
     if note:
         annotations, bottom = layout.get("annotations", []), margins["b"]
-        wide, slim = textwrap.wrap(note, _NOTE_WIDTH), textwrap.wrap(note, _NARROW_NOTE_WIDTH)
+        wide, slim = _lines(note, _NOTE_WIDTH), _lines(note, _NARROW_NOTE_WIDTH)
         layout["annotations"] = [*annotations, _note(wide, bottom, margins["r"])]
         margins["b"] = bottom + _LINE_HEIGHT * len(wide) + 2
         if slim != wide:
@@ -141,6 +143,13 @@ def drawing(
     return {"data": data, "layout": defaults | layout}
 
 
+def _lines(note: str, width: int) -> list[str]:
+    """The note on one line if it fits, and else each sentence on lines of its own."""
+    if len(note) <= width:
+        return [note]
+    return [line for sentence in re.split(r"(?<=\.) ", note) for line in textwrap.wrap(sentence, width)]
+
+
 def _note(lines: list[str], below: int, right: int) -> Trace:
     place = {"xref": "paper", "x": 1, "xanchor": "right", "xshift": right - 2, "align": "right"}
     place |= {"yref": "paper", "y": 0, "yanchor": "top", "yshift": 2 - below}
@@ -151,6 +160,7 @@ def axis(title: str = "", **options: Any) -> Trace:
     """An axis with a faint grid and no zero line."""
     return {
         "title": {"text": title, "standoff": 8, "font": {"size": 13}},
+        "ticklabelstandoff": 3,
         "gridcolor": faint(GREY, 0.18),
         "zeroline": False,
         **options,
@@ -164,12 +174,12 @@ def share_axis(title: str, **options: Any) -> Trace:
 
 def row_axis(labels: Sequence[str], title: str = "", **options: Any) -> Trace:
     """An axis whose rows 0, 1, 2 … run from the top down, and carry these labels."""
-    ticks = {"tickvals": list(range(len(labels))), "ticktext": list(labels), "ticklabelstandoff": 4}
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": list(labels)}
     return axis(title, **ticks | {"range": [len(labels) - 0.5, -0.5], "showgrid": False} | options)
 
 
 def colour_bar(title: str) -> Trace:
-    return {"thickness": 10, "outlinewidth": 0, "xpad": 2, "title": {"text": title, "side": "right"}}
+    return {"thickness": 10, "outlinewidth": 0, "xpad": 2, "title": {"text": title, "side": "right", "font": {"size": 13}}}
 
 
 def room_for(labels: Sequence[str]) -> int:
@@ -318,10 +328,6 @@ def clock(index: pd.Index) -> Floats:
         starts = np.arange(len(index), dtype=np.float64)
     usual_step = (starts[-1] - starts[0]) / (len(starts) - 1) if len(starts) > 1 else 1
     return np.append(starts, starts[-1] + round(usual_step, 0 if usual_step > 1 else 9))
-
-
-def is_dated(index: pd.Index) -> bool:
-    return isinstance(index, pd.DatetimeIndex | pd.PeriodIndex)
 
 
 def time_axis(index: pd.Index, **options: Any) -> Trace:

@@ -90,7 +90,7 @@ def blocks(
         note += f" Left out at the end: {left_out:,}."
     across = style.time_axis(periods, range=[times[0], times[-1]]) | {"title": {"text": ""}}
     down = axis(domain=history, range=[-0.5, 0.5], visible=False)
-    return drawing(traces, x=across, y=down, height=height, note=note, margin={"l": 14, "b": 4}, **layout)
+    return drawing(traces, x=across, y=down, height=height, note=note, margin={"l": 14, "b": 10}, **layout)
 
 
 def _ruler_length() -> float:
@@ -325,7 +325,8 @@ def group_map(
             traces.append(mark | {"cliponaxis": False})
     across = axis("Groups N", showgrid=False, range=[1.5, int(groups.max()) + 0.5], tickformat="d")
     down = axis("Test groups k", showgrid=False, range=[0.5, int(tested.max()) + 0.5], tickformat="d")
-    return drawing(traces, x=across, y=down, height=height, margin={"l": 48})
+    note = "" if choices["possible"].all() else "Gaps: some split has nothing left to train on."
+    return drawing(traces, x=across, y=down, height=height, note=note, margin={"l": 48})
 
 
 @picture

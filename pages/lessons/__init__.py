@@ -1,1 +1,1 @@
-"""The five lessons of the Leakage page. Each has a `CLAIM`, a `sidebar` and a `draw`."""
+"""The lessons of the Leakage page. Each module is a `guessing.Lesson`."""

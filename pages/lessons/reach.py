@@ -1,71 +1,75 @@
-"""Lesson 3: the two channels, row by row, under each embargo rule."""
+"""Lesson 3: the two ways to leak, row by row, under each embargo rule."""
 
 import pandas as pd
 import streamlit as st
 
+from cv_engine import plot
 from cv_engine.experiments import embargo
-from cv_engine.plot import lesson_figures as lessons
-from cv_engine.plot import split_figures as splits
-from cv_engine.report.sentences import count
-from cv_engine.splitting.purging import Gaps
+from cv_engine.report.panels import lessons
 from cv_engine.study.settings import Settings
-from cv_engine.study.split_views import Lane
-from pages.lessons.guessing import Draws, guess, mean, take_away, your_guess
-from pages.ui import controls, show
+from cv_engine.study.study import Study
+from pages.lessons import guessing
+from pages.lessons.draws import Draws, mean_text, print_means
+from pages.ui import controls, live
 
-CLAIM = "Labels reach forward and features reach back"
-HORIZON, LOOKBACK, BLOCK = 3, 4, (20, 30)
-_DRAWS = 300
+_HORIZON, _LOOKBACK = Settings.lesson_horizon, Settings.lesson_lookback
+_SLIDERS = ("lesson_horizon", "lesson_lookback", "hidden_lookback")
+_ANSWER = f"{_LOOKBACK} after the block"
+_OPTIONS = ("None", f"{_HORIZON} after the block", _ANSWER, f"{_LOOKBACK} on each side")
+_GAIN = "Sharpe gained (annualised)"
 _SET_UP = f"""
-Each line is one day. Its thin bar is what its features read: the last **w = {LOOKBACK}** days. Its thick bar is its
-label: the next **h = {HORIZON}** days. The shade is the days that the test labels cover.
+Each line is one day. Its features read the last **w = {_LOOKBACK}** days: the thin bar. Its label covers that day and
+the next **h = {_HORIZON}**: the thick bar. The shade marks the days that the test labels cover.
 
-Training days whose *label* touches the shade are purged, on both sides.
+We have *purged* each training day whose label touches the shade.
 """
 
 
-def sidebar(s: Settings) -> None:
-    if s.reveal:
-        controls.select("rule", s, radio=True)
-        controls.slider("hidden", s)
+def claim(settings: Settings) -> str:
+    return "Labels reach forward and features reach back"
 
 
-def segments(rule: str) -> Lane:
-    gaps = Gaps(50, HORIZON, LOOKBACK, {"purge": 0, "full": None}.get(rule, rule))
-    return Lane(0, gaps.segments([BLOCK]), [])
-
-
-def gains(seed: int) -> dict[str, float]:
-    return {f"Embargo of {days} days": gain for days, gain in embargo.embargo_gain(seed).items()}
-
-
-def draw(s: Settings) -> None:
-    if not s.reveal:
-        options = ["None", f"{HORIZON} after the block", f"{LOOKBACK} after the block", f"{LOOKBACK} on each side"]
-        with guess(s, _SET_UP, "How many training days still touch the test labels?", options):
-            show.chart(splits.close_up(segments("purge"), HORIZON, LOOKBACK), "Close-up after purging")
-        return
-
-    lane = Lane.of(0, segments(s.rule).segments, HORIZON, LOOKBACK + s.hidden)
-    leaking = sum(stop - start for start, stop in lane.leaks)
-    if not leaking:
-        verdict = f"Nothing leaks: it takes h + w = {HORIZON + LOOKBACK} rows after the block, and only h before it."
-    else:
-        verdict = f"This rule keeps {count(leaking, 'training row')} reaching into the test labels."
-        if s.hidden:
-            verdict += f" The feature really reads {LOOKBACK + s.hidden} days, but only w was declared."
-    figure = splits.close_up(lane, HORIZON, LOOKBACK + s.hidden, height=390)
-    show.chart(
-        figure, "Close-up under the embargo rule", f"{your_guess(s)}Here h = {HORIZON} and w = {LOOKBACK}. {verdict}"
+def ask(study: Study) -> None:
+    question, needs = "How many training days still touch the shade?", [_draws(study.settings)]
+    guessing.ask(
+        study, lessons.purged_rows, _SET_UP, question, _OPTIONS, needs=needs, asks_about=["lesson_rule", *_SLIDERS]
     )
 
-    def measured(table: pd.DataFrame) -> None:
-        show.chart(
-            lessons.draws(table, "Annualised Sharpe gained", height=210),
-            "What a short embargo gains",
-            f"On noise, ridge with a {embargo.LOOKBACK}-day feature gains {mean(table.iloc[:, 0])} in Sharpe from "
-            "having no embargo at all. Beside overlapping labels this leak is small, and one draw is mostly noise.",
-        )
 
-    st.subheader("How much does a missing embargo flatter?", anchor=False)
-    take_away({"Draws": Draws(gains, s.seed, measured, _DRAWS).finish()}, "embargo", f"embargo_gain({s.seed})")
+def reveal(study: Study) -> dict[str, pd.DataFrame]:
+    settings = study.settings
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        live.panel(lessons.rows_under_rule, study, *_SLIDERS)
+    with right:
+        controls.select("lesson_rule", settings, radio=True)
+        guessing.reply(settings, _ANSWER)
+        st.subheader("How much does a short embargo flatter?", anchor=False)
+        table = _draws(settings).table()
+        sentence = (
+            f"Only a little. On noise, a model with a {embargo.LOOKBACK}-day feature gains "
+            f"{mean_text(table['No embargo'])} in Sharpe from having no embargo."
+        )
+        live.chart(plot.draws.drawing(table, _GAIN, height=190), "What a short embargo gains", sentence, key="gains")
+    return {"Draws": table}
+
+
+def code(settings: Settings) -> str:
+    rows = f"splitter, {embargo.SMALL_ROWS}, lookback={settings.lesson_lookback + settings.hidden_lookback}"
+    return guessing.script(
+        "embargo, repeat",
+        f"splitter = cv.{lessons.small_splitter(settings)!r}",
+        f"layout = cv.lay_out({rows})",
+        f"(lane,) = layout.lanes([{embargo.SMALL_SPLIT}])",
+        'print("Rows that leak:", sum(stop - start for start, stop in lane.leaking))',
+        f"cv.plot.close_up(layout, split={embargo.SMALL_SPLIT}, height=420).show()",
+        "",
+        f"draws = {_draws(settings).code}",
+        print_means("draws"),
+        f"cv.plot.draws(draws, {_GAIN!r}).show()",
+    )
+
+
+def _draws(settings: Settings) -> Draws:
+    """The gain is small beside one draw's noise, so it needs many."""
+    return Draws(embargo.gains, settings.seed, 300)

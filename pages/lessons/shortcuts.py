@@ -1,64 +1,82 @@
 """Lesson 5: shortcuts that no purge can see, stacked from the honest Sharpe to the flattering one."""
 
-from collections.abc import Sequence
-
 import pandas as pd
 import streamlit as st
 
+from cv_engine import plot
 from cv_engine.experiments import shortcuts
-from cv_engine.plot import lesson_figures as lessons
-from cv_engine.study.cache import cached
-from cv_engine.study.settings import CONTROLS, Settings
-from pages.lessons.guessing import Draws, guess, mean, take_away, your_guess
-from pages.ui import controls, show
+from cv_engine.report.panels import lessons
+from cv_engine.study.settings import NAME_OF_KEY, Settings
+from cv_engine.study.study import Study
+from pages.lessons import guessing
+from pages.lessons.draws import Draws, mean_text, print_means
+from pages.ui import controls, live
 
-CLAIM = "Purging does not fix everything"
+_SWITCHES = [NAME_OF_KEY[shortcut] for shortcut in shortcuts.SHORTCUTS]
 _SET_UP = f"""
-This backtest is honest: purged and embargoed folds, {shortcuts.COST_BPS:g} basis points a trade, and a model tuned
-inside each training set (*nested selection*). One draw can still gain or lose by luck, so we will average twenty.
+This backtest is honest. Its folds are purged and embargoed, it pays {shortcuts.COST_BPS:g} basis points a trade, and
+its model is tuned inside each training set.
 
-Now take the shortcuts that are switched on in the sidebar. The folds stay exactly as they are.
+Now we take five shortcuts, one on top of the other. The folds stay exactly as they are.
 """
 _BEYOND_REPAIR = """
-**And some things no validation repairs.** *Survivorship*: the assets that failed are missing from the data.
-*Capacity*: your own orders would have moved the price. *Execution*: you would not have got the recorded price.
-*A change of regime*: the future need not resemble any part of the past.
+**No validation can repair these:**
+- *Survivorship*: the assets that failed are missing from the data.
+- *Capacity*: your own orders would have moved the price.
+- *Execution*: you would not have got the recorded price.
+- *A new regime*: the future need not resemble the past.
 """
 
 
-def sidebar(s: Settings) -> None:
-    for name in (*shortcuts.SHORTCUTS, "plant"):
-        controls.switch(name, s)
+def claim(settings: Settings) -> str:
+    return "Purging does not fix everything"
 
 
-@cached
-def _sharpe(seed: int, taken: Sequence[str], edge: bool) -> float:
-    return float(shortcuts.with_shortcuts(seed, taken, edge=edge).sharpe[0])
+def ask(study: Study) -> None:
+    options = [label.capitalize() for label in shortcuts.LABELS.values()]
+    needs = _draws(Settings(seed=study.settings.seed, plant_edge=study.settings.plant_edge))
+    question = "Which shortcut flatters the Sharpe most?"
+    guessing.ask(study, lessons.honest_backtest, _SET_UP, question, options, needs=needs, asks_about=_SWITCHES)
 
 
-def stack(seed: int, taken: Sequence[str], edge: bool) -> dict[str, float]:
-    names = ["Honest", *(f"+ {CONTROLS[name].label.lower()}" for name in taken)]
-    return {name: _sharpe(seed, taken[:n], edge) for n, name in enumerate(names)}
+def reveal(study: Study) -> dict[str, pd.DataFrame]:
+    settings = study.settings
+    left, right = st.columns([3, 2], gap="large")
+    with right:
+        for name in (*_SWITCHES, "plant_edge"):
+            controls.switch(name, settings)
+        st.markdown(_BEYOND_REPAIR)
+    with left:
+        table = pd.concat([draws.table() for draws in _draws(settings)], axis=1)
+        gains, largest = table.diff(axis=1).iloc[:, 1:], ""
+        sentence = f"The honest Sharpe is {mean_text(table['Honest'])}."
+        if not gains.empty:
+            column = str(gains.mean().idxmax())
+            largest = column.removeprefix("+ ")
+            sentence += f" With the shortcuts it is {mean_text(table.iloc[:, -1])}."
+            sentence += f" The largest step, {mean_text(gains[column])}, comes from {largest}."
+        drawing = plot.draws.drawing(table, steps=True, height=340)
+        live.chart(drawing, "The shortcuts, each on top of those above it", sentence, key="shortcuts")
+        guessing.reply(settings, largest.capitalize())
+    return {"Draws": table}
 
 
-def draw(s: Settings) -> None:
-    if not s.reveal:
-        market = "a real edge" if s.plant else "pure noise"
-        with guess(s, _SET_UP, "Which flatters the Sharpe most?", [CONTROLS[n].label for n in shortcuts.SHORTCUTS]):
-            honest = shortcuts.with_shortcuts(s.seed, edge=s.plant).returns[0]
-            show.chart(lessons.growth({f"The honest backtest, on {market}": honest}, height=380), "The honest backtest")
-        return
+def code(settings: Settings) -> str:
+    return guessing.script(
+        "repeat, shortcuts",
+        "stacked = [",
+        *(f"    {draws.code}," for draws in _draws(settings)),
+        "]",
+        "draws = pd.concat(stacked, axis=1)",
+        print_means("draws"),
+        "steps = draws.diff(axis=1)",
+        print_means("steps"),
+        "cv.plot.draws(draws, steps=True).show()",
+    )
 
-    def stacked(table: pd.DataFrame) -> None:
-        steps = table.diff(axis=1).iloc[:, 1:]
-        sentence = f"{your_guess(s)}The honest Sharpe is {mean(table['Honest'])}"
-        if taken:
-            effects = "; ".join(f"{str(name).removeprefix('+ ')} {mean(step)}" for name, step in steps.items())
-            sentence += f", and the flattering one {mean(table.iloc[:, -1])}. Each adds to those above it: {effects}"
-            sentence += f". The largest is {str(steps.mean().idxmax()).removeprefix('+ ')}"
-        show.chart(lessons.draws(table), "The shortcuts, stacked", sentence + ".")
 
-    taken = tuple(name for name in shortcuts.SHORTCUTS if getattr(s, name))
-    draws = Draws(stack, s.seed, stacked, taken=taken, edge=s.plant)
-    st.markdown(_BEYOND_REPAIR)
-    take_away({"Draws": draws.finish()}, "shortcuts", f"with_shortcuts({s.seed}, {taken}, edge={s.plant}).sharpe")
+def _draws(settings: Settings) -> list[Draws]:
+    """The honest backtest, and then one more shortcut at a time."""
+    taken = tuple(shortcut for shortcut in shortcuts.SHORTCUTS if getattr(settings, NAME_OF_KEY[shortcut]))
+    stacks = [taken[:count] for count in range(len(taken) + 1)]
+    return [Draws(shortcuts.sharpe, settings.seed, 20, (stack, settings.plant_edge)) for stack in stacks]

@@ -1,0 +1,69 @@
+"""An experiment's many draws, computed in the workers and shared by everyone who asks for the same."""
+
+from collections.abc import Hashable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+import pandas as pd
+import streamlit as st
+
+from cv_engine._core.wording import number_text
+from cv_engine.experiments.repeating import Experiment, repeat
+from cv_engine.plot.lesson_figures import error_of_mean
+from pages.server import workers
+from pages.ui.waiting import result_of
+
+_JOBS = 5
+"""Several short jobs use every core, and let other people's pages in between."""
+
+
+@dataclass(frozen=True)
+class Draws:
+    """`experiment(seed, *arguments)` for `count` seeds, from the link's own on."""
+
+    experiment: Experiment
+    first_seed: int
+    count: int
+    arguments: tuple[Hashable, ...] = ()
+
+    @property
+    def seeds(self) -> range:
+        return range(self.first_seed, self.first_seed + self.count)
+
+    @property
+    def code(self) -> str:
+        """The Python expression for `table()`."""
+        module = self.experiment.__module__.rpartition(".")[2]
+        arguments = "".join(f", {argument!r}" for argument in self.arguments)
+        return f"repeat({module}.{self.experiment.__name__}, {self.seeds}{arguments})"
+
+    def start(self) -> list[Future[pd.DataFrame]]:
+        return [
+            workers.submit(repeat, self.experiment, self.seeds[job::_JOBS], *self.arguments) for job in range(_JOBS)
+        ]
+
+    def table(self) -> pd.DataFrame:
+        """One row for each draw."""
+        jobs = self.start()
+        try:
+            return pd.concat([result_of(job) for job in jobs]).sort_index()
+        finally:
+            for job in jobs:
+                job.cancel()
+
+
+def start_early(needed: Sequence[Draws]) -> None:
+    """Have these draws computed for later, in place of any that this user's last question still waits for."""
+    for job in st.session_state.get("early draws", ()):
+        job.cancel()
+    st.session_state["early draws"] = [job for draws in needed for job in draws.start()]
+
+
+def mean_text(values: "pd.Series[float]") -> str:
+    """The mean of the draws, with its error."""
+    return f"{number_text(values.mean())} ± {number_text(error_of_mean(values))}"
+
+
+def print_means(name: str) -> str:
+    """The Python that prints what `mean_text` writes, for each column of the table called `name`."""
+    return f'print(pd.DataFrame({{"mean": {name}.mean(), "±": 2 * {name}.sem()}}).round(2))'
