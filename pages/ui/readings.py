@@ -56,7 +56,7 @@ class Editor:
         """The one table: each column of the file with its role and its unit."""
         if not (readings := self._readings()):
             return
-        key = self._key("columns")
+        key = self._key("table")
 
         def take_edits() -> None:
             edits: dict[str, dict[str, str]] = {}
