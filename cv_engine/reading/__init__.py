@@ -8,7 +8,8 @@ from cv_engine.reading.ambiguity import Ambiguity, Reading
 from cv_engine.reading.files.limits import MAX_BYTES, MAX_ROWS, MAX_SERIES
 from cv_engine.reading.options import OPTIONS, ROLES, UNITS, Option
 from cv_engine.reading.parameters import parse_parameters
-from cv_engine.reading.table import Table, read_table
+from cv_engine.reading.read import read_table
+from cv_engine.reading.table import Table
 
 __all__ = [
     "MAX_BYTES",

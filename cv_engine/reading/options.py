@@ -1,8 +1,11 @@
 """The reader's choices, listed once. Its keywords, the command's flags and the Data page are made from these."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from cv_engine._core.checks import one_of, real_number
+from cv_engine._core.errors import InputError
 
 ROLES = {"strategy": "Strategy", "benchmark": "Benchmark", "market": "Market price", "ignored": "Ignored"}
 """What a column can be for, with its label."""
@@ -91,3 +94,52 @@ OPTIONS = {
     ),
 }
 """Every keyword of `read_table`."""
+
+
+@dataclass(frozen=True)
+class Answers:
+    """The keywords of one call. `is_for_several` is whether they apply to several files."""
+
+    subject: str | None
+    benchmark: str | None
+    capital: float | None
+    roles: Mapping[str, str]
+    units: Mapping[str, str]
+    columns: Collection[str] | None
+    kind: str | None
+    percent: bool | None
+    periods_per_year: float | None
+    date_order: str | None
+    duplicates: str | None
+    sheet: str | None
+    decimal: str | None
+    is_for_several: bool = False
+
+    @classmethod
+    def checked(cls, given: Mapping[str, Any]) -> "Answers":
+        """From a value for each of `OPTIONS`."""
+        return cls(**{name: _checked(name, option, given[name]) for name, option in OPTIONS.items()})
+
+
+def _checked(name: str, option: Option, value: Any) -> Any:
+    if value is None:
+        return {} if option.takes == "mapping" else None
+    if option.takes == "number":
+        return real_number(name, value, above=0)
+    if option.takes == "choice":
+        one_of(name, value, tuple(option.choices))
+        return value
+    if option.takes == "mapping":
+        if not isinstance(value, Mapping):
+            raise InputError(f"{name} must be a dict, such as {{'a column': {next(iter(option.choices))!r}}}.")
+        for column, choice in value.items():
+            one_of(f"{name}[{column!r}]", choice, tuple(option.choices))
+        return {str(column): choice for column, choice in value.items()}
+    is_one = isinstance(value, str) or not isinstance(value, Iterable)
+    if option.takes == "name":
+        if not is_one:
+            raise InputError(f"{name} must be a name in the file, not a {type(value).__name__}.")
+        return str(value)
+    if not (names := dict.fromkeys(map(str, [value] if is_one else value))):
+        raise InputError(f"{name} is empty. Name at least one column.")
+    return names

@@ -34,9 +34,9 @@ def parse_parameters(names: Iterable[object], levels: Sequence[str] = ()) -> pd.
     >>> parse_parameters(["strategy 1", "strategy 2", "strategy 3"]) is None
     True
     """
-    index = pd.Index(names)
+    index = pd.Index(list(names), tupleize_cols=False)
     texts = [str(name) for name in index]
-    if levels and all(text.count("/") == len(levels) - 1 for text in texts):
+    if levels and all(levels) and all(text.count("/") == len(levels) - 1 for text in texts):
         found = pd.DataFrame([dict(zip(levels, text.split("/"), strict=True)) for text in texts], index)
     elif _most([_PAIR.search(text) is not None for text in texts]):
         found = pd.DataFrame([{key.strip("_"): value for key, value in _PAIR.findall(text)} for text in texts], index)
@@ -50,7 +50,7 @@ def _from_numbers(texts: list[str], index: pd.Index) -> pd.DataFrame:
     """Names such as ma_10_50 are a sweep if most differ from another in their numbers alone."""
     rules = pd.Series([re.sub(r"[\W\d_]+", " ", text).strip() for text in texts], index, dtype=object)
     pairs = [[] if _TICKER_CODE.search(text) else _WORD_AND_NUMBER.findall(text) for text in texts]
-    numbers = pd.DataFrame([[number for _, number in found] for found in pairs], index)
+    numbers = pd.DataFrame([dict(enumerate(number for _, number in found)) for found in pairs], index)
     if numbers.empty or not _most(rules.duplicated(keep=False) & numbers[0].notna()) or _only_count(numbers):
         return pd.DataFrame()
     # A number is named by the word before it, if every number has its own.

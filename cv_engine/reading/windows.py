@@ -12,20 +12,40 @@ from cv_engine._core.wording import quote_some, time_text
 _MOST_STARTS = 1000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Window:
-    """`returns` has no NaN. `left_out` names the series that would have cost the others too many dates."""
+    """Series side by side, on dates that they all have.
+
+    Attributes
+    ----------
+    returns : the returns, with no NaN.
+    left_out : the series that would have cost the others too many dates.
+    notes : sentences on what was cut.
+    """
 
     returns: pd.DataFrame
     left_out: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
+    def __repr__(self) -> str:
+        return " ".join((f"{self.returns.shape[1]:,} series over {len(self.returns):,} periods.", *self.notes))
+
 
 def common_window(returns: pd.DataFrame, kind: str) -> Window:
     """The series, and the dates they all have, that keep the most values: a short series is left out.
 
-    Where `kind` is "prices", a return after a gap spans that gap, so the other series are compounded across it.
+    Parameters
+    ----------
+    returns : a column for each series, with NaN where it has no return.
+    kind : `Table.kind`. For "prices", a return after a gap spans it, so the other series are compounded across it.
 
+    Returns
+    -------
+    Window
+        Its `returns` have no NaN, and `left_out` names the series that were dropped.
+
+    Examples
+    --------
     >>> returns = pd.DataFrame({"a": [0.1, 0.2, 0.3], "b": [0.3, 0.2, 0.1], "new": [np.nan, np.nan, 0.1]})
     >>> window = common_window(returns, "returns")
     >>> window.returns.shape, window.left_out
@@ -61,6 +81,12 @@ def common_window(returns: pd.DataFrame, kind: str) -> Window:
     if left_out:
         notes.append(f"Left out, so as not to shorten the others: {quote_some(left_out)}.")
     return Window(frame, left_out, tuple(notes))
+
+
+def shared_dates(returns: pd.DataFrame) -> pd.Index:
+    """The dates of `common_window`, without copying any returns."""
+    known = ~np.isnan(returns.to_numpy().T)
+    return returns.index if known.all() else returns.index[known[_best_series(known)].all(axis=0)]
 
 
 def _best_series(known: Bools) -> Bools:

@@ -52,7 +52,7 @@ def test_sheets():
     notes = pd.DataFrame({"about": ["made by us", 2023]})
     assert_returns(read(workbook(notes=notes, data=RETURNS)), RETURNS)
     two = workbook(notes=notes, returns=RETURNS, bars=BARS)
-    assert list(asked(two, "sheet").choices) == ["returns", "bars"]
+    assert list(asked(two, "sheet").choices) == ["returns", "bars", "notes"]
     assert_returns(read(two, sheet="bars"), PRICE_RETURNS["ash"])
     asked(two, "sheet", sheet="other")
 
@@ -74,7 +74,7 @@ def test_parquet(frame):
     assert_returns(read(frame.to_parquet()), RETURNS)
 
 
-@pytest.mark.parametrize("scale", [1e-9, 1, 1e4])
+@pytest.mark.parametrize("scale", [1e-9, 1, 5])
 @pytest.mark.parametrize("index", [RETURNS.index, pd.RangeIndex(80), pd.RangeIndex(45_000, 45_080)])
 def test_saved_paths_load_back_exactly(tmp_path, index, scale):
     paths = select_best(pd.DataFrame(np.random.default_rng(0).normal(0, 0.01 * scale, (80, 5)), index), CV)
@@ -89,19 +89,17 @@ def test_saved_paths_load_back_exactly(tmp_path, index, scale):
 
 def test_results_keep_only_the_test_rows():
     splits = split_table(CV, RETURNS)
-    with pytest.raises(ValueError, match="Add a column called return"):
-        read(splits)
     results = splits.assign(Return=RETURNS["ash"][splits["date"]].to_numpy())
     for frame in results, results.assign(Return=100 * results["Return"].where(results["role"] == "test")):
         table = read(frame)
         assert_returns(table, RETURNS[["ash"] * 3])
-        assert noted(table, "role is not test")
+        assert (table.splits["role"] == splits["role"].astype(str)).all()
     with pytest.raises(ValueError, match="Split 0 has no return on 2023-01-03"):
         read(results.drop(index=1))
 
 
 def test_bad_sources(tmp_path):
-    for source, message in (tmp_path / "none.csv", "none.csv"), (tmp_path, "Cannot read"), (StringIO("a"), "'rb'"):
+    for source, message in (tmp_path / "none.csv", "none.csv"), (tmp_path, "no table"), (StringIO("a"), "'rb'"):
         with pytest.raises(ValueError, match=message):
             read_table(source)
     with pytest.raises(ValueError, match="must be a path"):

@@ -1,7 +1,7 @@
 """Which columns date the rows, and the local time that each row stands for."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,28 +12,33 @@ from numpy.typing import NDArray
 from cv_engine._core.checks import Floats
 from cv_engine._core.errors import InputError
 from cv_engine._core.wording import quote
-from cv_engine.reading.ambiguity import Ambiguity
+from cv_engine.reading.ambiguity import ask
 from cv_engine.reading.cells.spelling import STAMP, Content, clock, day, tidy
-from cv_engine.reading.cells.vocabulary import BAR_ROLES, CALENDAR_ROLES, Field
+from cv_engine.reading.cells.vocabulary import BAR_FIELDS, CALENDAR_FIELDS, SAYS_EXIT, Field, Says
 from cv_engine.reading.files.grid import Cells, Column, Grid, distinct, matches
+from cv_engine.reading.options import DATE_ORDERS
 
 Times = NDArray[np.datetime64]
 
-ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _TIME = "datetime64[us]"
 _NO_TIME = np.timedelta64("NaT", "us")
 _LABEL_COLUMNS = 20
-_SPREADSHEET_EPOCH = 25_569
-"""The day number of 1 January 1970."""
+_DAY_NUMBERS, _UNIX_TIMES = "day numbers", "Unix times, in UTC"
+_EPOCHS = {"spreadsheets": np.datetime64("1899-12-30"), "R": np.datetime64("1970"), "SAS": np.datetime64("1960")}
+"""The day that each counts from."""
 
 
 @dataclass(frozen=True, eq=False)
 class Dates:
-    """`times` is NaT where a row has no date that can be read. `columns` are those it was read from."""
+    """`times` is NaT where a row has no date that can be read. `columns` are those it was read from.
+
+    Where rows have an entry and an exit, `times` are the exits and `opened` is the first entry.
+    """
 
     times: Times
     columns: tuple[Column, ...]
     notes: tuple[str, ...] = ()
+    opened: np.datetime64 | None = None
 
 
 def find_dates(grid: Grid, order: str | None) -> Dates | None:
@@ -48,11 +53,14 @@ def find_dates(grid: Grid, order: str | None) -> Dates | None:
     found = [column for place, column in labels if _holds_dates(column, place == 0 and len(columns) > 1)]
     if not found:
         for _, column in labels:
-            if (column.role is Field.DATE and not _counts_rows(column)) or _has_years(column):
+            if (column.field is Field.DATE and not _counts_rows(column)) or _has_years(column):
                 row = int(matches(column.text, ".").argmax())
                 raise InputError(f"{grid.cite(column, row)}, which is not a date. Write dates like 2024-01-31.")
         return None
-    column = max(found, key=lambda column: (len(set(column.sample)) > 1, column.role in CALENDAR_ROLES))
+    if exits := _exit_column(grid, found):
+        entries = read_dates(grid, next(column for column in found if column is not exits), order).times
+        return replace(read_dates(grid, exits, order), opened=np.fmin.reduce(entries))
+    column = max(found, key=lambda column: (len(set(column.sample)) > 1, column.field in CALENDAR_FIELDS))
     _refuse_dates_for_each_series(grid, column, found)
     dates = read_dates(grid, column, order)
     known = dates.times[~np.isnat(dates.times)]
@@ -60,15 +68,24 @@ def find_dates(grid: Grid, order: str | None) -> Dates | None:
         return dates
     for _, other in labels:
         if other in found:
-            if other.role is Field.TIME and len(set(other.sample)) > len(set(column.sample)):
+            if other.field is Field.TIME and len(set(other.sample)) > len(set(column.sample)):
                 return read_dates(grid, other, order)
-        elif other.content is Content.TIME or (other.role is Field.TIME and other.content is Content.NUMBER):
+        elif other.content is Content.TIME or (other.field is Field.TIME and other.content is Content.NUMBER):
             since_midnight, offsets = _clocks(_clock_text(other))
             if (wrong := np.isnat(since_midnight) & ~np.isnat(dates.times)).any():
                 raise InputError(f"{grid.cite(other, int(wrong.argmax()))}, which is not a time. Write it like 16:30.")
             times, notes = _local(dates.times + since_midnight, offsets)
             return Dates(times, (column, other), dates.notes + notes)
     return dates
+
+
+def _exit_column(grid: Grid, found: list[Column]) -> Column | None:
+    """A result is dated when it is complete. Of two columns with one name beside one profit, that is the second."""
+    if len(found) < 2 or not grid.names_results or any(column.field is Field.HIGH for column in grid.columns):
+        return None
+    profits = [column for column in grid.columns if Says.PROFIT in column.meaning.says]
+    is_pair = len(found) == 2 and found[0].levels == found[1].levels and len(profits) == 1
+    return next((column for column in found if SAYS_EXIT.search(column.name)), found[1] if is_pair else None)
 
 
 def _refuse_dates_for_each_series(grid: Grid, dates: Column, found: list[Column]) -> None:
@@ -90,7 +107,11 @@ def read_dates(grid: Grid, column: Column, order: str | None) -> Dates:
         times, notes = _local(local, local - universal)
         return Dates(times, (column,), notes)
     if column.plain is not None and (form := _numeric_form(column)):
-        notes = (f"The dates are {form}.",) if form in ("Unix times, in UTC", "spreadsheet day numbers") else ()
+        if form == _DAY_NUMBERS:
+            program = _whose_day_numbers(column.plain)
+            times = _EPOCHS[program] + (_from_numbers(column.plain, form) - _EPOCHS["R"])
+            return Dates(times, (column,), (f"The dates are day numbers, as in {program}.",))
+        notes = (f"The dates are {form}.",) if form == _UNIX_TIMES else ()
         return Dates(_from_numbers(column.plain, form), (column,), notes)
     try:
         column.cells[:100].cast(pa.timestamp("us"))
@@ -104,20 +125,39 @@ def read_dates(grid: Grid, column: Column, order: str | None) -> Dates:
 def _holds_dates(column: Column, is_first: bool) -> bool:
     if column.content is Content.DATE:
         return True
-    if column.content is not Content.NUMBER or column.role in BAR_ROLES:
+    if column.content is not Content.NUMBER or column.field in BAR_FIELDS:
         return False
-    is_named = column.role in CALENDAR_ROLES
+    is_named = column.field in CALENDAR_FIELDS
     if column.plain is None or not (form := _numeric_form(column)):
         return is_named and all(len(cell) > 5 and day(tidy(cell), "dmy") for cell in column.sample)
     if form == "years":
-        return is_named and (column.role is not Field.YEAR or is_first)
+        return is_named and (column.field is not Field.YEAR or is_first)
     values = column.plain[~np.isnan(column.plain)]
     steps = np.diff(values)
-    if form == "spreadsheet day numbers":
+    if form == _DAY_NUMBERS:
         return is_named or (is_first and _follows_a_calendar(values))
-    if is_named or (form == "yyyymmdd" and len(values) > 2):
+    if (
+        is_named
+        or (form == _UNIX_TIMES and re.search("(?i)date|time", column.name))
+        or (form == "yyyymmdd" and len(values) > 2)
+    ):
         return True
     return is_first and _whole(values) and bool(max(np.sum(steps >= 0), np.sum(steps <= 0)) > 0.95 * len(steps))
+
+
+def _whose_day_numbers(numbers: Floats) -> str:
+    """The count that gives no dates far in the future, and that best keeps to weekdays or to the turns of months."""
+    counts = np.unique(numbers[(numbers > 0) & (numbers < 150_000)].astype(np.int64))
+
+    def misfit(program: str) -> tuple[bool, float, bool]:
+        days = _EPOCHS[program].astype("datetime64[D]") + counts
+        at_turn = days.astype("datetime64[M]") != (days + 1).astype("datetime64[M]")
+        at_turn |= days == days.astype("datetime64[M]")
+        astray = min(np.mean(~np.is_busday(days)), np.mean(~at_turn))
+        is_future = days[len(days) // 2] > np.datetime64("today") + 3650
+        return bool(is_future), round(float(astray) * 4), bool(days[0] < _EPOCHS["R"])
+
+    return min(_EPOCHS, key=misfit)
 
 
 def _follows_a_calendar(days: Floats) -> bool:
@@ -153,9 +193,9 @@ def _numeric_form(column: Column) -> str | None:
     if middle <= 2300:
         forms = ["years"]
     elif middle < 80_000:
-        forms = ["spreadsheet day numbers"] if values.min() > 7_000 else []
+        forms = [_DAY_NUMBERS] if values.min() > 7_000 else []
     else:
-        forms = ["yyyymm", "yyyymmdd", "yyyymmddhhmm", "Unix times, in UTC"]
+        forms = ["yyyymm", "yyyymmdd", "yyyymmddhhmm", _UNIX_TIMES]
     sample = values[:: len(values) // 200 + 1]
     return next((form for form in forms if np.isnat(_from_numbers(sample, form)).mean() <= 0.1), None)
 
@@ -175,9 +215,9 @@ def _from_numbers(values: Floats, form: str) -> Times:
         since_midnight = np.where((hours < 25) & (minutes < 60), (hours * 60 + minutes) * 60 + seconds, np.nan)
         days = _from_numbers(stamps // 10**6, "yyyymmdd")
         return np.asarray(days + (since_midnight * 1e6).astype("timedelta64[us]"))
-    if form == "spreadsheet day numbers":
+    if form == _DAY_NUMBERS:
         seconds = np.round(np.where(values < 150_000, values, np.nan) * 86_400)
-        return np.asarray(((seconds - _SPREADSHEET_EPOCH * 86_400) * 1e6).astype(_TIME))
+        return np.asarray((seconds * 1e6).astype(_TIME))
     # Seconds, or their thousandths, millionths or billionths: the dates from 1973 to 2100 tell them apart.
     microseconds = values * 1000.0 ** (2 - np.clip((digits - 9) // 3, 0, 3))
     microseconds[(microseconds < 1e14) | (microseconds > 4.1e15)] = np.nan
@@ -199,7 +239,7 @@ def _calendar(years: Floats, months: Floats | int, days: Floats | None = None) -
 def _from_year_and_month(columns: list[Column]) -> Dates | None:
     if any(column.content is Content.DATE for column in columns[:_LABEL_COLUMNS]):
         return None
-    parts = {column.role: column for column in columns[:_LABEL_COLUMNS] if column.plain is not None}
+    parts = {column.field: column for column in columns[:_LABEL_COLUMNS] if column.plain is not None}
     if Field.YEAR not in parts or Field.MONTH not in parts:
         return None
     used = tuple(parts[role] for role in (Field.YEAR, Field.MONTH, Field.DAY) if role in parts)
@@ -211,13 +251,13 @@ def _from_text(grid: Grid, column: Column, order: str | None) -> Dates:
     parts = pc.extract_regex(pc.utf8_lower(column.text), f"(?s){STAMP}")
     codes, texts = distinct(pc.struct_field(parts, "day"))
     texts = [tidy(text) for text in texts]
-    readings = {way: np.array([day(text, way) for text in texts], "datetime64[D]") for way in ORDERS}
+    readings = {way: np.array([day(text, way) for text in texts], "datetime64[D]") for way in DATE_ORDERS}
     differ = [np.flatnonzero(readings["dmy"].view(int) != readings[way].view(int)) for way in ("mdy", "ymd")]
     notes: tuple[str, ...] = ()
     if len(differ[0]) or len(differ[1]):
         first = int(np.argmax(codes == (differ[0] if len(differ[0]) else differ[1])[0]))
         order = order or _settle_order(readings, grid.cite(column, first))
-        notes = (f"Dates are read {ORDERS[order]}.",)
+        notes = (f"Dates are read {DATE_ORDERS[order].lower()}.",)
     since_midnight, offsets = _clocks(pc.struct_field(parts, "clock"))
     times, more = _local(readings[order or "dmy"][codes].astype(_TIME) + since_midnight, offsets)
     return Dates(times, (column,), notes + more)
@@ -234,11 +274,8 @@ def _settle_order(readings: dict[str, Times], example: str) -> str:
     likely = [order for order, value in unevenness.items() if value <= 3 * min(unevenness.values())]
     if all(np.array_equal(readings[order], readings[likely[0]], equal_nan=True) for order in likely):
         return likely[0]
-    raise Ambiguity(
-        f"{example}, and its dates make sense {' or '.join(ORDERS[order] for order in likely)}. Choose the order.",
-        "date_order",
-        {ORDERS[order].capitalize(): order for order in likely},
-    )
+    ways = " or ".join(DATE_ORDERS[order].lower() for order in likely)
+    raise ask(f"{example}, and its dates make sense {ways}. Choose the order.", "date_order", likely)
 
 
 def _clock_text(column: Column) -> Cells:

@@ -1,16 +1,16 @@
 """A column's cells as numbers, under the decimal mark that the file shows it uses."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cv_engine._core.checks import Floats
+from cv_engine._core.checks import Floats, Ints
 from cv_engine._core.errors import InputError
-from cv_engine.reading.ambiguity import Ambiguity
+from cv_engine.reading.ambiguity import Ambiguity, ask
 from cv_engine.reading.cells.spelling import CURRENCY_SIGNS, PLACEHOLDERS, Content, number, tidy
 from cv_engine.reading.files.grid import Column, Grid, distinct, matches
 
@@ -25,18 +25,41 @@ _WITNESSES = 20
 class NumberReader:
     grid: Grid
     decimal: str | None
+    _known: dict[Column, tuple[Floats, InputError | None]] = field(default_factory=dict)
 
-    def read(self, column: Column) -> tuple[Floats, bool]:
-        """The values as written, NaN where there is none, and whether they carry a percent sign."""
-        mark = self._mark(column) if pa.types.is_string(column.cells.type) else "."
-        if mark == "." and column.plain is not None:
-            values, has_sign = column.plain, False
-        else:
-            values = self._parse(column, mark)
-            has_sign = self._has_percent_signs(column, values)
-        if (infinite := np.isinf(values)).any():
-            raise InputError(f"{self.grid.cite(column, int(infinite.argmax()))}. Correct it, or leave the cell empty.")
-        return values, has_sign
+    def read(self, column: Column) -> Floats:
+        """The values as they are shown, with NaN where there is none. They are not to be changed."""
+        values, fault = self._values(column)
+        if fault:
+            raise fault
+        return values
+
+    def peek(self, column: Column, rows: Ints) -> Floats:
+        """Some rows of a column that may never be used, and so may hold anything: NaN for what is no number."""
+        if column.plain is None and 2 * len(rows) < len(column.cells):
+            return self._values(replace(column, cells=column.cells.take(rows)))[0]
+        return self._values(column)[0][rows]
+
+    def _values(self, column: Column) -> tuple[Floats, InputError | None]:
+        if column not in self._known:
+            fault: InputError | None = None
+            try:
+                mark = self._mark(column) if pa.types.is_string(column.cells.type) else "."
+            except Ambiguity as question:
+                mark, fault = ".", question
+            if mark == "." and column.plain is not None:
+                values = column.plain
+            else:
+                values, complaint = self._parse(column, mark)
+                fault = fault or (InputError(complaint) if complaint else None)
+            if (infinite := np.isinf(values)).any():
+                fault = InputError(f"{self.grid.cite(column, int(infinite.argmax()))}. Correct it, or leave it empty.")
+                values = np.where(infinite, np.nan, values)
+            self._known[column] = (
+                values * 100 if column.shows_percent and not column.has_percent_sign else values,
+                fault,
+            )
+        return self._known[column]
 
     def complaint(self, column: Column, row: int) -> str:
         """Why a cell is no number, and what to do about it."""
@@ -46,8 +69,8 @@ class NumberReader:
         garbled = "" if cell.isascii() or not self.grid.delimiter else " If it looks garbled, save the file as UTF-8."
         return f"{place}, which is not a number. Correct it, or leave the cell empty.{garbled}"
 
-    def _parse(self, column: Column, mark: str) -> Floats:
-        """Ordinary cells at once, and the rest one by one."""
+    def _parse(self, column: Column, mark: str) -> tuple[Floats, str]:
+        """Ordinary cells at once and the rest one by one, and the complaint about the first that is wrong."""
         text = pc.utf8_trim(column.text, f" %{CURRENCY_SIGNS}")
         ordinary = matches(text, _ORDINARY[mark])
         digits = pc.replace_substring(text.filter(ordinary), "," if mark == "." else ".", "")
@@ -55,21 +78,15 @@ class NumberReader:
         values[ordinary] = np.asarray((digits if mark == "." else pc.replace_substring(digits, ",", ".")).cast("f8"))
         rest = np.flatnonzero(~ordinary)
         codes, cells = distinct(column.text.take(rest))
-        parsed = []
-        for code, cell in enumerate(map(tidy, cells)):
-            value = np.nan if cell.rstrip("%") in PLACEHOLDERS else number(cell, mark)
-            if value is None:
-                raise InputError(self.complaint(column, int(rest[np.argmax(codes == code)])))
-            parsed.append(value)
-        values[rest] = np.array(parsed)[codes]
-        return values
-
-    def _has_percent_signs(self, column: Column, values: Floats) -> bool:
+        parsed = [np.nan if cell.rstrip("%") in PLACEHOLDERS else number(cell, mark) for cell in map(tidy, cells)]
+        values[rest] = np.array(parsed, dtype=float)[codes]
+        if None in parsed:
+            return values, self.complaint(column, int(rest[np.argmax(codes == parsed.index(None))]))
         signed = matches(column.text, "[%％]")
         if signed.any() and (bare := ~signed & (np.abs(values) > 0)).any():
             row = int((bare if bare.sum() <= signed.sum() else signed).argmax())
-            raise InputError(f"{self.grid.cite(column, row)}. Give all its numbers a percent sign, or none.")
-        return bool(signed.any())
+            return values, f"{self.grid.cite(column, row)}. Give all its numbers a percent sign, or none."
+        return values, ""
 
     def _mark(self, column: Column) -> str:
         if self.decimal:
@@ -86,11 +103,10 @@ class NumberReader:
             doubtful = matches(column.text, r"^\d\.\d{3}$")
         if self.grid.delimiter == "," or not doubtful.any():
             return "."
-        raise Ambiguity(
+        raise ask(
             f"{self.grid.cite(column, int(doubtful.argmax()))}, where the mark may set off decimals or thousands. "
             "Choose the decimal mark.",
             "decimal",
-            {"Decimal point: 1,234.5": ".", "Decimal comma: 1.234,5": ","},
         )
 
     @cached_property

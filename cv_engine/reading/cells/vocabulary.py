@@ -2,35 +2,19 @@
 
 import re
 import unicodedata
-from enum import Enum, auto
+from dataclasses import dataclass
+from enum import Enum, Flag, auto
 from functools import lru_cache
 
+Field = Enum("Field", "DATE TIME YEAR MONTH DAY COUNTER TICKER ADJUSTED CLOSE PRICE PREVIOUS OPEN HIGH LOW VOLUME")
+"""What a whole name can mean: a label of the rows, or a part of a price bar."""
 
-class Field(Enum):
-    DATE = auto()
-    TIME = auto()
-    YEAR = auto()
-    MONTH = auto()
-    DAY = auto()
-    COUNTER = auto()
-    TICKER = auto()
-    ADJUSTED = auto()
-    CLOSE = auto()
-    PRICE = auto()
-    PREVIOUS = auto()
-    OPEN = auto()
-    HIGH = auto()
-    LOW = auto()
-    VOLUME = auto()
-    ASIDE = auto()
+BAR_FIELDS = tuple(Field)[tuple(Field).index(Field.ADJUSTED) :]
+CALENDAR_FIELDS = (Field.DATE, Field.TIME, Field.YEAR, Field.MONTH, Field.DAY)
 
-
-BAR_ROLES = (Field.ADJUSTED, Field.CLOSE, Field.PRICE, Field.PREVIOUS, Field.OPEN, Field.HIGH, Field.LOW, Field.VOLUME)
-CALENDAR_ROLES = (Field.DATE, Field.TIME, Field.YEAR, Field.MONTH, Field.DAY)
-
-_WORDS = {
-    Field.DATE: "date dates datetime timestamp dt ts tradedate tradingdate tradingday tradeday trddt opentime closetime "
-    "unix epoch yyyymm yyyymmdd 日期 交易日期 交易日 净值日期 交易时间 日期时间",
+_NAMES = {
+    Field.DATE: "date dates datetime timestamp dt ts tradedate tradingdate tradingday tradeday trddt opentime "
+    "closetime unix epoch yyyymm yyyymmdd 日期 交易日期 交易日 净值日期 交易时间 日期时间",
     Field.TIME: "time 时间 時間",
     Field.YEAR: "year 年 年份 年度",
     Field.MONTH: "month 月 月份",
@@ -38,56 +22,163 @@ _WORDS = {
     Field.COUNTER: "index row no n id t step bar obs period 序号 编号",
     Field.TICKER: "ticker symbol code tscode stockcode stkcd secid permno isin cusip sedol asset instrument security "
     "stock fund pair strategy variant 代码 股票代码 证券代码 指数代码 基金代码 合约 策略",
-    Field.ADJUSTED: "adjclose adjustedclose closeadj closeadjusted adjusted adjcloseprice adjustedcloseprice "
-    "adjustedclosingprice adjprice adjustedprice adjnav "
-    "复权收盘价 后复权收盘价 前复权收盘价 复权价 复权净值 复权单位净值",
     Field.CLOSE: "close closing closeprice closingprice closelast clsprc pxlast "
     "收盘 收盘价 日收盘价 收盘点位 收盤 收盤價",
-    Field.PRICE: "price last lastprice settle settlement prc c 价格 最新价 结算价",
+    Field.PRICE: "price last lastprice settle settlement prc c 价 价格 最新价 结算价",
     Field.PREVIOUS: "preclose prevclose previousclose priorclose precloseprice prevcloseprice previouscloseprice "
     "前收盘 前收盘价 前收 昨收 昨收盘 昨收价 昨收盘价",
     Field.OPEN: "open openprice openingprice opnprc pxopen o 开盘 开盘价 日开盘价 今开 開盤 開盤價",
     Field.HIGH: "high highprice hiprc pxhigh h 最高 最高价 日最高价 最高價",
     Field.LOW: "low lowprice loprc pxlow l 最低 最低价 日最低价 最低價",
     Field.VOLUME: "volume vol tickvol v 成交量 交易量",
-    Field.ASIDE: "amount turnover dividend dividends stocksplits openinterest marketcap shares trades drawdown "
-    "drawdownpct position positions signal weight 成交额 成交金额 换手率 总市值 流通市值 持仓量 回撤 仓位",
 }
-_ROLES = {word: role for role, words in _WORDS.items() for word in words.split()}
-_BRACKETED = re.compile(r"\(.*?\)|\[.*?\]")
-_TOKENS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
+_FIELDS = {name: field for field, names in _NAMES.items() for name in names.split()}
 
-SAYS_RETURNS = re.compile(r"return|(?<![a-z])(rets?|rf|pct.?(chg|change))(?![a-z])|收益|回报|涨跌幅|增长率", re.I)
-SAYS_CUMULATIVE = re.compile(r"(?<![a-z])cum(?!b)|累计|累积", re.I)
-SAYS_LOG = re.compile(r"(?<![a-z])(log|ln)[ _.-]?ret|对数收益", re.I)
+
+class Says(Flag):
+    """What the words within a name can say about the column."""
+
+    STRATEGY = auto()
+    BENCHMARK = auto()
+    INDEX = auto()  # A well-known market, which is a benchmark only beside a strategy.
+    ACCOUNT = auto()
+    BALANCE = auto()  # Weaker than ACCOUNT: it may leave out the open positions, or the cash.
+    FUND_UNIT = auto()  # A fund's price, which does not reinvest its payouts.
+    RETURN = auto()
+    PROFIT = auto()
+    CAPITAL = auto()
+    COST = auto()
+    PART = auto()  # A part or a property of an account, which is never a rival to it.
+    STATISTIC = auto()  # The same, but strategies are often named after one.
+    CUMULATIVE = auto()
+    LOG = auto()
+    RATIO = auto()
+    BASIS_POINTS = auto()
+    CURRENCY = auto()
+    NET = auto()
+    GROSS = auto()
+    FILLER = auto()
+
+
+_WORDS = {
+    Says.STRATEGY: "strategy strat algorithm algo portfolio port backtest 策略 组合",
+    Says.BENCHMARK: "benchmark bench bm buyhold buyandhold buynhold bh bnh hodl marketreturn marketreturns marketret "
+    "cumulativemarket cummarket indexreturn underlying 基准 买入持有",
+    Says.INDEX: "spy spx gspc sp qqq ndx nasdaq nifty dax ftse csi hs btc market index 沪深 中证 上证 指数 大盘",
+    Says.ACCOUNT: "equity nav account wealth networth netvalue netassetvalue netliquidation netliq totalvalue "
+    "totalassets totalasset portfoliovalue 净值 权益 总资产 净资产 资产总值 资金曲线",
+    Says.BALANCE: "balance value capital 余额 资金 结余",
+    Says.FUND_UNIT: "unitnav accumnav 单位净值 累计净值",
+    Says.RETURN: "return returns ret rets pctchange pctchg 收益 收益率 回报 回报率 涨跌幅 增长率",
+    Says.PROFIT: "pnl pl profit profits profitloss gainloss 盈亏 损益 利润 获利 收益额",
+    Says.CAPITAL: "initialcapital startingcapital initialdeposit initialbalance startingbalance initialcash "
+    "initialequity 初始资金 起始资金 本金",
+    Says.COST: "commission commissions fee fees swap taxes 手续费 佣金 库存费",
+    Says.PART: "cash drawdown drawdowns dd underwater runup peak hwm watermark turnover count trades position "
+    "positions holdings exposure leverage margin cost costs tax slippage dividend dividends volume amount shares "
+    "units weight signal marketvalue longvalue shortvalue marketcap openinterest stocksplits excess treasury riskfree "
+    "static realized unrealized annualized 现金 可用 回撤 换手 换手率 仓位 持仓 "
+    "市值 成交 份额 超额 年化 买入 卖出 笔数 次数 信号",
+    Says.STATISTIC: "alpha beta sharpe sortino volatility vol ic rsi macd atr zscore spread change chg "
+    "波动 夏普 涨跌 振幅",
+    Says.CUMULATIVE: "cumulative cum cumul cumulated cumsum cumprod 累计 累积",
+    Says.LOG: "log ln 对数",
+    Says.RATIO: "ratio pct percent percentage 率 比例 百分比",
+    Says.BASIS_POINTS: "bp bps basispoints 基点",
+    Says.CURRENCY: "usd usdt eur gbp jpy cny rmb inr chf cad aud hkd dollars abs 元 金额",
+    Says.NET: "net aftertax aftercost aftercosts afterfees netofcosts netoffees comm adj adjusted 净 扣费 复权",
+    Says.GROSS: "gross beforecost beforecosts beforefees 毛",
+    Says.FILLER: "total daily period curve simple unit my the of in 当日 每日 日 总 曲线 账户 动态",
+}
+_SAYS = {word: says for says, words in _WORDS.items() for word in words.split()}
+_RUN_TOGETHER = re.compile(r"\b(cum|log|net)(?=ret|pnl|profit)|\b(pnl)(?=comm)")
+_CHINESE_WORDS = re.compile("|".join(sorted((word for word in _SAYS if not word.isascii()), key=len, reverse=True)))
+_OWN_WORDS = Says.INDEX | Says.STATISTIC | Says.PART | Says.COST
+"""Known words that still tell one strategy's name from another's."""
+
+_BRACKETED = re.compile(r"\(.*?\)|\[.*?\]")
+_TOKENS = re.compile(r"[Pp]nL|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
+_ADJUSTED = re.compile(r"(?<![a-z])(?<!not )(adj(usted)?|[hq]fq)|adj(usted)?$|(?<![不未])[前后]?复权", re.I)
+_UNADJUSTED = re.compile(r"unadj(usted)?|[不未]复权", re.I)
+
 SAYS_PERCENT = re.compile(r"[(\[（]\s*(in )?[%％]\s*[)\]）]|(?<![\d.])(?<!\d )[%％]|percent(?!ile)|百分比", re.I)
 SAYS_TOTAL = re.compile(r"(grand |sub-?)?totals?\b|(sum|average|avg|mean)\b|合计|总计|小计|平均", re.I)
+SAYS_EXIT = re.compile(r"exit|clos|sell|sold|(?<![a-z])(end|out)|平仓|卖出|出场", re.I)
 UNIT = re.compile(
     r"[(\[]?(in )?(-+|%|[$€£¥]|usd|eur|gbp|jpy|cny|rmb|chf|percent|pct|points?|shares|units?|元|股|手|点)[)\]]?", re.I
 )
 
 
+@dataclass(frozen=True)
+class Name:
+    """What a name says. In "ma20_net_equity" the `owner` is "ma 20", and the known `words` are "net" and "equity".
+
+    `is_known` is whether it has no other words, and `ending` is what its last word says, units aside.
+    """
+
+    says: Says
+    owner: str
+    words: tuple[str, ...]
+    is_known: bool
+    ending: Says
+
+
+def read_name(text: str) -> Name:
+    """Look up each word, or the longest run of up to three that is known as one."""
+    tokens = _RUN_TOGETHER.sub(r"\g<0> ", " ".join(_tokens(text))).split()
+    if not text.isascii():
+        tokens = _CHINESE_WORDS.sub(r" \g<0> ", " ".join(tokens)).split()
+    says = ending = Says(0)
+    owner, words, is_known = [], [], True
+    while tokens:
+        length = next((n for n in (3, 2) if "".join(tokens[:n]) in _SAYS), 1)
+        word, tokens = "".join(tokens[:length]), tokens[length:]
+        if (meaning := _SAYS.get(word)) is None:
+            is_known, ending = False, Says(0)
+        else:
+            says |= meaning
+            words.append(word)
+            ending = ending if meaning in Says.RATIO | Says.CURRENCY else meaning
+        if meaning is None or meaning in _OWN_WORDS:
+            owner.append(word)
+    return Name(says, " ".join(owner), tuple(words), is_known, ending)
+
+
 @lru_cache(maxsize=4096)
-def role_of(name: str) -> Field | None:
-    """The role of a whole name, whatever its case, punctuation or bracketed unit. It may be in both languages."""
+def field_of(name: str) -> Field | None:
+    """The meaning of a whole name, whatever its case, punctuation or bracketed unit. It may be in both languages."""
     letters = re.sub(r"[\W_]", "", _BRACKETED.sub("", unicodedata.normalize("NFKC", name))).lower()
     chinese, latin = re.sub("[a-z]", "", letters), re.sub("[^a-z]", "", letters)
-    if letters in _ROLES or not latin:
-        return _ROLES.get(letters)
-    return _ROLES.get(chinese) if latin in _ROLES or len(latin) > 6 else None
+    if letters in _FIELDS or not latin:
+        return _FIELDS.get(letters)
+    return _FIELDS.get(chinese) if latin in _FIELDS or len(latin) > 6 else None
 
 
 def bar_field(levels: tuple[str, ...]) -> tuple[str, Field] | None:
     """Whose bars a column is part of, and which part: "Close" over "AAPL" and "AAPL.Close" are the close of AAPL."""
-    roles = [role_of(level) if len(level) > 1 or len(levels) == 1 else None for level in levels]
-    # Ranked by BAR_ROLES, so that the close of the ticker LOW is a close.
-    for role in BAR_ROLES:
-        if role in roles:
-            return "/".join(level for level, its in zip(levels, roles, strict=True) if its is not role), role
-    tokens = [token.lower() for token in _TOKENS.findall(" ".join(levels))]
-    for size in range(min(len(tokens) - 1, 3), 0, -1):
-        for field, owner in (tokens[-size:], tokens[:-size]), (tokens[:size], tokens[size:]):
-            if len(word := "".join(field)) > 1 and _ROLES.get(word) in BAR_ROLES:
-                numbered = len(owner) == 1 and owner[0].isdigit() and levels[0].startswith(f"{owner[0]}. ")
-                return "" if numbered else " ".join(owner), _ROLES[word]
+    levels = tuple(_UNADJUSTED.sub("", level) for level in levels)
+    bare = tuple(_ADJUSTED.sub("", level) for level in levels)
+    found = _unadjusted_field(bare)
+    if bare == levels or (found and found[1] not in (Field.CLOSE, Field.PRICE)):
+        return found
+    # "AAPL.Adjusted" is an adjusted close too, but "adj_factor" is not.
+    found = found or _unadjusted_field(tuple(_ADJUSTED.sub(" close", level) for level in levels))
+    return (found[0], Field.ADJUSTED) if found else None
+
+
+def _unadjusted_field(levels: tuple[str, ...]) -> tuple[str, Field] | None:
+    fields = [field_of(level) if len(level) > 1 or len(levels) == 1 else None for level in levels]
+    # In the order of BAR_FIELDS, so that the close of the ticker LOW is a close.
+    for field in BAR_FIELDS if any(fields) else ():
+        if field in fields:
+            return "/".join(level for level, its in zip(levels, fields, strict=True) if its is not field), field
+    tokens = _tokens(re.sub(r"^\d\. ", "", " ".join(levels)))
+    for size in range(min(len(tokens), 3), 0, -1):
+        for part, owner in (tokens[-size:], tokens[:-size]), (tokens[:size], tokens[size:]):
+            if len(word := "".join(part)) > 1 and word in _FIELDS and _FIELDS[word] in BAR_FIELDS:
+                return " ".join(owner), _FIELDS[word]
     return None
+
+
+def _tokens(text: str) -> list[str]:
+    return [token.lower() for token in _TOKENS.findall(unicodedata.normalize("NFKC", text))]

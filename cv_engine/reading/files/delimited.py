@@ -21,10 +21,16 @@ from cv_engine.reading.files.grid import Cells, Grid
 from cv_engine.reading.files.headers import HEAD_ROWS, Rows, find_header
 from cv_engine.reading.files.limits import check_shape
 
+NOT_A_TABLE = (
+    "HTML, XML and JSON are not read. Export the equity curve, the returns or the list of trades "
+    "as CSV, an Excel workbook or Parquet."
+)
 _ONE_COLUMN = "\x1f"
 _DELIMITERS = ("\t", ";", "|", _ONE_COLUMN, ",", " ")
 """In order of preference, where two split a file equally well."""
 
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp1252")
+_SPACES = re.compile(rb'("[^"\n]*")|[ \t]+')
 _HEAD_BYTES = 200_000
 _FEWEST_HEAD_LINES = 30
 _WIDE = 100
@@ -36,10 +42,10 @@ def read_delimited(data: bytes) -> Grid:
     check_shape(n_lines - 1, 1, "The file")
     text = _head_text(data)
     if re.match(r"\s*(<(!doctype|html|\?xml|table)|\{\s*\"|\[\s*[{\[])", text, re.IGNORECASE):
-        raise InputError("The file holds HTML, XML or JSON, not a table. Save it as CSV, an Excel workbook or Parquet.")
+        raise InputError(NOT_A_TABLE)
     delimiter = _delimiter(text)
     if delimiter == " ":
-        data, delimiter = b"\n".join(b"\t".join(line.split()) for line in data.split(b"\n")), "\t"
+        data, delimiter = b"\n".join(_tabbed(line) for line in data.split(b"\n")), "\t"
     elif f'{delimiter} "' in text:
         data = data.replace(f'{delimiter} "'.encode(), f'{delimiter}"'.encode())
     text = _head_text(data)
@@ -56,8 +62,7 @@ def _as_utf8(data: bytes) -> bytes:
     """The text in UTF-8, with every line ended by LF or CR LF."""
     import chardet
 
-    sample = _telling_cells(data) or data[:_HEAD_BYTES]
-    encoding = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)["encoding"]
+    encoding = chardet.detect(data, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise InputError("The file is not a table. Save it as CSV, an Excel workbook or Parquet.")
     if not data.isascii() or b"\0" in data[:100]:
@@ -77,18 +82,6 @@ def _head_text(data: bytes) -> str:
     return data[:end].decode()
 
 
-def _telling_cells(data: bytes) -> bytes:
-    """The cells that are not ASCII, wherever they are. Among thousands of digits, chardet would not notice them."""
-    cells: list[bytes] = []
-    start = len(data) if data.isascii() else 0
-    while start < len(data) and len(cells) < 2000 and b"\0" not in data[:100]:
-        end = data.find(b"\n", start + 2**16) + 1 or len(data)
-        if not data[start:end].isascii():
-            cells += (cell for cell in re.split(rb"[,;\t\r\n]", data[start:end]) if not cell.isascii())
-        start = end
-    return b" ".join(dict.fromkeys(cells))
-
-
 def _delimiter(text: str) -> str:
     """The separator that leaves the most of the first lines as dates and numbers."""
     lines = [line[:200].rstrip("\r") for line in text.split("\n") if line.strip()]
@@ -96,7 +89,7 @@ def _delimiter(text: str) -> str:
     present = [mark for mark in _DELIMITERS if mark == _ONE_COLUMN or any(mark in line for line in lines)]
 
     def score(mark: str) -> float:
-        rows = [line.split() if mark == " " else _split(line, mark) for line in lines]
+        rows = [_split(line.strip() if mark == " " else line, mark) for line in lines]
         values = sum(len(cell) for row in rows for cell in row if content_of(cell) not in (Content.TEXT, Content.EMPTY))
         total = values + sum(len(row) - 1 for row in rows)
         return 0.7 * total if mark == " " else total
@@ -107,6 +100,13 @@ def _delimiter(text: str) -> str:
         firsts = [int(line.split(",")[0]) for line in lines]
         return "," if firsts in (sorted(set(firsts)), sorted(set(firsts), reverse=True)) else best
     return best
+
+
+def _tabbed(line: bytes) -> bytes:
+    """A line whose cells are set apart by spaces, which quotes may protect."""
+    if b'"' not in line:
+        return b"\t".join(line.split())
+    return _SPACES.sub(lambda found: found[1] or b"\t", line.strip())
 
 
 def _split(line: str, delimiter: str) -> list[str]:

@@ -45,7 +45,8 @@ def data_rows(
     if not keep.all():
         end = int(keep.sum())
         cells = [column[:end] if keep[:end].all() else column.filter(keep) for column in cells]
-    return Grid(named_columns(header.levels, header.units, cells), lines[keep], (*header.notes, *notes), delimiter)
+    columns = named_columns(header.levels, header.units, cells)
+    return Grid(columns, lines[keep], (*header.notes, *notes), delimiter, header.titles, header.level_names)
 
 
 def _wordy_rows(header: Header, cells: list[Cells], places: Ints) -> list[_Row]:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from cv_engine._core.checks import Bools, Floats, Ints
 from cv_engine._core.wording import quote
 from cv_engine.reading.cells.spelling import Content, content_of
-from cv_engine.reading.cells.vocabulary import Field, role_of
+from cv_engine.reading.cells.vocabulary import Field, Name, Says, field_of, read_name
 
 Cells = Any
 """A pyarrow array of text, numbers or timestamps."""
@@ -25,16 +25,24 @@ _USUAL_PLACEHOLDERS = ("NA", "N/A", "#N/A", "null", "NULL", "None")
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`name` is unique in its grid. `levels` are the header's cells above the column, and may be none."""
+    """`name` is unique in its grid. `levels` are the header's cells above the column, and may be none.
+
+    `shows_percent` is whether a spreadsheet shows its numbers, which are fractions, with a percent sign.
+    """
 
     name: str
     levels: tuple[str, ...]
     unit: str
     cells: Cells
+    shows_percent: bool = False
 
     @cached_property
-    def role(self) -> Field | None:
-        return next(filter(None, map(role_of, reversed(self.levels))), None)
+    def meaning(self) -> Name:
+        return read_name(" ".join((*self.levels, self.unit)))
+
+    @cached_property
+    def field(self) -> Field | None:
+        return next(filter(None, map(field_of, reversed(self.levels))), None)
 
     @cached_property
     def plain(self) -> Floats | None:
@@ -46,6 +54,10 @@ class Column:
         if is_doubtful and _floats(self.cells[:_SAMPLE]) is None:
             return None
         return _floats(self.cells)
+
+    @cached_property
+    def has_percent_sign(self) -> bool:
+        return self.plain is None and bool(matches(self.text, "[%％]").any())
 
     @cached_property
     def text(self) -> Cells:
@@ -72,13 +84,25 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """`lines` gives each row's number in the file. `delimiter` is empty for a file that is not text."""
+    """`lines` gives each row's number in the file. `delimiter` is empty for a file that is not text.
+
+    `titles` are the lines above the header. `level_names` name the header's rows, as a sweep's parameters do.
+    """
 
     columns: list[Column]
     lines: Ints
     notes: tuple[str, ...] = ()
     delimiter: str = ""
+    titles: tuple[str, ...] = ()
+    level_names: tuple[str, ...] = ()
     sheets: tuple[str, ...] = ()
+    sheet: str | None = None
+
+    @cached_property
+    def names_results(self) -> bool:
+        """Whether any column is named as a profit, a return or an account."""
+        results = Says.PROFIT | Says.RETURN | Says.ACCOUNT | Says.BALANCE
+        return any(column.meaning.says & results for column in self.columns)
 
     def place(self, row: int) -> str:
         return f"{'line' if self.delimiter else 'row'} {self.lines[row]:,}"

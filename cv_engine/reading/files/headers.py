@@ -33,6 +33,8 @@ class Header:
     values: list[int]
     rows: Rows
     notes: tuple[str, ...]
+    titles: tuple[str, ...]
+    level_names: tuple[str, ...]
 
 
 def find_header(head: Rows, width: int) -> Header:
@@ -55,11 +57,13 @@ def find_header(head: Rows, width: int) -> Header:
     if rows and len(rows[-1]) < width:
         rows = _widened(rows, head[start:], width, start)
     levels = _levels(rows, index_names, {*values, *range(probed, width)}, width)
-    titles = sum(map(any, head[:start])) - len(rows) - any(units) - any(index_names)
-    notes = ["Text above the table is left out."] if titles > 0 else []
+    above = [" ".join(row) for row in head[:start] if any(row)]
+    titles = above[: max(0, len(above) - len(rows) - any(units) - any(index_names))]
+    notes = ["Text above the table is left out."] if titles else []
+    level_names = tuple(row[0] for row in rows) if key == 0 and (len(rows) > 1 or any(index_names)) else ()
     if not rows:
         notes.append("There is no header, so the columns are numbered.")
-    return Header(start, levels, units, key, values, [*rows, units, index_names], tuple(notes))
+    return Header(start, levels, units, key, values, [*rows, units, index_names], (*notes,), (*titles,), level_names)
 
 
 def split_name(name: str) -> tuple[str, ...]:

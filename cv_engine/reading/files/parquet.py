@@ -41,7 +41,7 @@ def read_parquet(data: bytes) -> Grid:
         for label, _ in labelled
     ]
     columns = named_columns(levels, [""] * len(levels), (_cells(values) for _, values in labelled))
-    return Grid(columns, np.arange(len(frame)) + 1)
+    return Grid(columns, np.arange(len(frame)) + 1, level_names=tuple(str(name or "") for name in frame.columns.names))
 
 
 def _parts(name: object) -> tuple[str, ...]:

@@ -1,25 +1,95 @@
-"""From a path or an open file to its grid, by what the bytes are and never by the file's name."""
+"""From paths, open files, folders and zips to each file's bytes, and from those to a grid by what they are."""
 
+import io
 import os
+import zipfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from cv_engine._core.errors import InputError
 from cv_engine._core.wording import quote
-from cv_engine.reading.files.delimited import read_delimited
+from cv_engine.backtesting.saved_runs import is_saved_run
+from cv_engine.reading.files.delimited import NOT_A_TABLE, read_delimited
 from cv_engine.reading.files.grid import Grid
-from cv_engine.reading.files.limits import MAX_BYTES, check_bytes
+from cv_engine.reading.files.limits import MAX_BYTES, check_bytes, check_series
 from cv_engine.reading.files.parquet import read_parquet
-from cv_engine.reading.files.workbooks import read_workbook
+from cv_engine.reading.files.workbooks import as_damage, read_workbook
 
 Source = str | os.PathLike[str] | BinaryIO
 
 _PIECE = 1 << 25
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARCHIVES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!")
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".pq")
+"""The endings by which the tables in a folder or a zip are told from its pictures, logs and settings."""
 
 
-def read_grid(source: Source, sheet: str | None) -> Grid:
-    grid = _by_format(read_bytes(source), sheet)
+def read_files(source: Source | Sequence[Source]) -> list[tuple[str, bytes]]:
+    """The name and the content of each file, with folders and zips opened. The limit on bytes holds for their sum."""
+    files, size = [], 0
+    sources = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
+    for place, each in enumerate(sources, 1):
+        for name, content in _files_in(each, f"File {place}"):
+            files.append((name, content))
+            check_bytes(size := size + len(content), "Together, the files are")
+            check_series(len(files) - 1)
+    if not files:
+        raise InputError(f"There is no table among the files. {NOT_A_TABLE}")
+    return files
+
+
+def short_names(paths: list[str]) -> list[str]:
+    """What tells files apart: their paths without endings, and without the parts that they all share."""
+    parts = [PurePosixPath(path.replace("\\", "/")).parts or ("",) for path in paths]
+    parts = [
+        (*some[:-1], some[-1].rpartition(".")[0] if some[-1].lower().endswith(_TABLES) else some[-1]) for some in parts
+    ]
+    shared = set.intersection(*map(set, parts))
+    names = ["/".join(part for part in some if part not in shared) or some[-1] for some in parts]
+    times_used = Counter(names)
+    return [name if times_used[name] == 1 else f"{name} ({place})" for place, name in enumerate(names, 1)]
+
+
+def _files_in(source: Source, unnamed: str) -> Iterator[tuple[str, bytes]]:
+    is_path = isinstance(source, str | os.PathLike)
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else str(getattr(source, "name", unnamed))
+    if is_path and os.path.isdir(name):
+        folder = Path(name).resolve()
+        for path in sorted(folder.rglob("*")):
+            if _is_table(inner := path.relative_to(folder).as_posix()) and path.is_file():
+                yield f"{folder.name}/{inner}", read_bytes(path)
+        return
+    content = read_bytes(source)
+    if not content.startswith(b"PK\x03\x04") or is_saved_run(content):
+        yield name, content
+        return
+    with as_damage("The zip or workbook"):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+    if any(
+        member.lower().endswith(("workbook.xml", "[content_types].xml", "mimetype")) for member in archive.namelist()
+    ):
+        yield name, content
+        return
+    members = [member for member in archive.infolist() if _is_table(member.filename)]
+    check_bytes(sum(member.file_size for member in members), "Unpacked, the zip is")
+    for member in sorted(members, key=lambda member: member.filename):
+        with as_damage("The zip"):
+            content = archive.read(member)
+        yield f"{os.path.splitext(name)[0]}/{member.filename}", content
+
+
+def _is_table(path: str) -> bool:
+    """Not hidden, nor one of the files that macOS and Excel leave behind, nor a read-me."""
+    is_litter = any(
+        part.startswith((".", "__MACOSX", "~$", "readme")) for part in path.replace("README", "readme").split("/")
+    )
+    return path.lower().endswith(_TABLES) and not is_litter
+
+
+def read_grid(content: bytes, sheet: str | None) -> Grid:
+    grid = _by_format(content, sheet)
     if len(grid.lines) < 2:
         raise InputError("The table has fewer than two rows of data. Give one row for each period.")
     return grid
@@ -31,7 +101,7 @@ def _by_format(data: bytes, sheet: str | None) -> Grid:
     if data.startswith(_WORKBOOKS):
         return read_workbook(data, sheet)
     if data.startswith(_ARCHIVES):
-        raise InputError("The file is compressed. Unpack it first.")
+        raise InputError("The file is compressed, and is no zip. Unpack it first.")
     return read_parquet(data) if data.startswith(b"PAR1\x15") or data.endswith(b"\0PAR1") else read_delimited(data)
 
 
@@ -51,7 +121,9 @@ def read_bytes(source: Source) -> bytes:
         while pieces[-1] and sum(map(len, pieces)) <= MAX_BYTES:
             pieces.append(source.read(_PIECE))
     except (AttributeError, OSError, UnicodeError) as error:
-        raise InputError("source must be a path, or a file opened for reading with mode 'rb'.") from error
+        raise InputError(
+            "source must be a path, a file opened for reading with mode 'rb', or a list of those."
+        ) from error
     if not isinstance(pieces[0], bytes):
         raise InputError("source is open as text. Open it with mode 'rb'.")
     check_bytes(sum(map(len, pieces)))

@@ -3,11 +3,13 @@
 import io
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +24,8 @@ from cv_engine.reading.files.grid import Cells, Grid
 from cv_engine.reading.files.headers import HEAD_ROWS, find_header
 
 _SHARED_TEXT = re.compile(rb""" t=["']s["'][^<]*<(?:\w+:)?v>(\d{1,10})""")
+_NUMBER_CELL = re.compile(rb' r="(?P<column>[A-Z]+)\d+"(?: s="(?P<style>\d+)")?(?: t="n")?>')
+_PERCENT_FORMATS = {"9": "0%", "10": "0.00%"}
 _ROWS_OF_A_TABLE = 10
 
 Cell = tuple[int, int]
@@ -30,9 +34,8 @@ Cell = tuple[int, int]
 def read_workbook(data: bytes, sheet: str | None) -> Grid:
     import python_calamine as calamine
 
-    if data.startswith(b"PK"):
-        _check_archive(data)
-    with _as_damage():
+    parts = _unpacked(data) if data.startswith(b"PK") else {}
+    with as_damage():
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = [meta for meta in book.sheets_metadata if meta.typ == calamine.SheetTypeEnum.WorkSheet]
     names = tuple(meta.name for meta in sheets)
@@ -40,13 +43,13 @@ def read_workbook(data: bytes, sheet: str | None) -> Grid:
         message = f"There is no sheet {quote(sheet)}. Choose one of {quote_some(names)}."
         raise Ambiguity(message, "sheet", {name: name for name in names})
     visible = [meta.name for meta in sheets if meta.visible == calamine.SheetVisibleEnum.Visible]
-    with _as_damage():
+    with as_damage():
         loaded = {
             name: book.get_sheet_by_name(name, load_merged_cells=True) for name in ([sheet] if sheet else visible)
         }
     name = _sheet_with_a_table(loaded)
     limits.check_shape(loaded[name].height, loaded[name].width, f"Sheet {quote(name)}", limits.MAX_SHEET_CELLS)
-    with _as_damage():
+    with as_damage():
         rows, corner, merged = loaded[name].to_python(), loaded[name].start or (0, 0), loaded[name].merged_cell_ranges
     if not rows:
         raise InputError(f"Sheet {quote(name)} is empty. Choose another sheet or file.")
@@ -56,19 +59,32 @@ def read_workbook(data: bytes, sheet: str | None) -> Grid:
     _fill_down(rows, merged, corner, header.start)
     cells = [_column(column) for column in zip(*rows[header.start :], strict=True)]
     grid = data_rows(header, cells, np.arange(header.start, len(rows)) + corner[0] + 1, {})
+    in_percent = _percent_columns(parts, name)
+    columns = [replace(each, shows_percent=at in in_percent) for at, each in enumerate(grid.columns, corner[1] + 1)]
     notes = (f"Read from sheet {quote(name)}.",) if len(names) > 1 else ()
-    return replace(grid, sheets=names, notes=notes + grid.notes)
+    return replace(grid, columns=columns, sheets=names, sheet=name, notes=notes + grid.notes)
 
 
-def _check_archive(data: bytes) -> None:
-    """Calamine allocates the whole rectangle between a sheet's farthest cells, so they are found first."""
-    with _as_damage(), zipfile.ZipFile(io.BytesIO(data)) as archive:
+def sheet_names(data: bytes) -> tuple[str, ...]:
+    """A workbook's sheets, or none for another file."""
+    import python_calamine as calamine
+
+    with suppress(InputError), as_damage():
+        if data.startswith(b"PK"):
+            _unpacked(data)
+        return tuple(calamine.CalamineWorkbook.from_filelike(io.BytesIO(data)).sheet_names)
+    return ()
+
+
+def _unpacked(data: bytes) -> dict[str, bytes]:
+    """The parts of an xlsx file. Calamine allocates all up to a sheet's farthest cell, so that is checked first."""
+    with as_damage(), zipfile.ZipFile(io.BytesIO(data)) as archive:
         size = sum(member.file_size for member in archive.infolist())
         names = archive.namelist() if size <= limits.MAX_BYTES else []
         parts = [archive.read(name) for name in names]
     limits.check_bytes(size, "Unpacked, the workbook is")
     if not any(name.lower().endswith("workbook.xml") for name in names):
-        raise InputError("The file is an archive or another kind of workbook than xlsx or xls. Save it as xlsx or CSV.")
+        raise InputError("The workbook is of another kind than xlsx or xls. Save it as xlsx or CSV.")
     sheets = [part for part in parts if b"sheetData" in part]
     extents = [_extent(sheet) for sheet in sheets]
     for rows, columns in extents:
@@ -80,17 +96,41 @@ def _check_archive(data: bytes) -> None:
     lengths = dict(enumerate(map(len, re.split(rb"</(?:\w+:)?si>", b"".join(shared)))))
     uses = (found[1] for sheet in sheets for found in _SHARED_TEXT.finditer(sheet))
     limits.check_bytes(sum(lengths.get(int(use), 0) for use in uses), "Unpacked, the workbook is")
+    return {name.rpartition("/")[2].lower(): part for name, part in zip(names, parts, strict=True)}
+
+
+def _percent_columns(parts: dict[str, bytes], sheet: str) -> set[int]:
+    """The columns, counted from 1, in which most numbers are shown as percent. Calamine does not give formats."""
+
+    def elements(part: str, path: str) -> list[dict[str, str]]:
+        found = ElementTree.fromstring(parts[part]).iterfind(path)
+        return [{name.rpartition("}")[2]: value for name, value in each.items()} for each in found]
+
+    with suppress(KeyError, StopIteration, ElementTree.ParseError):
+        custom = {each["numFmtId"]: each["formatCode"] for each in elements("styles.xml", "{*}numFmts/*")}
+        formats = [
+            (_PERCENT_FORMATS | custom).get(each["numFmtId"], "") for each in elements("styles.xml", "{*}cellXfs/*")
+        ]
+        # A percent sign in quotes or after a backslash is only a label.
+        styles = {str(at).encode() for at, code in enumerate(formats) if "%" in re.sub(r'".*?"|[\\_].', "", code)}
+        link = next(each["id"] for each in elements("workbook.xml", "{*}sheets/*") if each["name"] == sheet)
+        target = next(each["Target"] for each in elements("workbook.xml.rels", "*") if each["Id"] == link)
+        votes: Counter[bytes] = Counter()
+        for cell in _NUMBER_CELL.finditer(parts[target.rpartition("/")[2].lower()] if styles else b""):
+            votes[cell["column"]] += 1 if cell["style"] in styles else -1
+        return {_column_number(letters) for letters, lead in votes.items() if lead > 0}
+    return set()
 
 
 @contextmanager
-def _as_damage() -> Iterator[None]:
+def as_damage(subject: str = "The workbook") -> Iterator[None]:
     """zipfile raises whatever its decompressors do, and a panic in calamine is not even an Exception."""
     try:
         yield
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:
-        raise InputError("The workbook is damaged or locked. Save it again, without a password.") from error
+        raise InputError(f"{subject} is damaged or locked. Save it again, without a password.") from error
 
 
 def _extent(xml: bytes) -> tuple[int, int]:
@@ -99,8 +139,11 @@ def _extent(xml: bytes) -> tuple[int, int]:
     letters = set(re.findall(rb""" r=["']([A-Z]+)\d+(?:%s)""" % filled, xml))
     numbers = set(re.findall(rb""" r=["'][A-Z]+(\d+)(?=["'])(?:%s)""" % filled, xml))
     last = max(letters, key=lambda name: (len(name), name), default=b"")
-    columns = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last[:9])))
-    return max((int(number[:12]) for number in numbers), default=0), columns
+    return max((int(number[:12]) for number in numbers), default=0), _column_number(last)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters[:9])))
 
 
 def _sheet_with_a_table(sheets: dict[str, Any]) -> str:
@@ -109,17 +152,17 @@ def _sheet_with_a_table(sheets: dict[str, Any]) -> str:
         raise InputError("The workbook has no sheet to read. Save the table as CSV.")
     if len(sheets) == 1:
         return next(iter(sheets))
-    with _as_damage():
+    with as_damage():
         heads = {name: sheet.to_python(nrows=100) for name, sheet in sheets.items()}
     sizes = {
-        name: sum(any(content_of(_as_text(cell)) is Content.NUMBER for cell in row[:20]) for row in head)
+        name: sum(any(content_of(_as_text(cell)) is Content.NUMBER for cell in row if cell != "") for row in head)
         for name, head in heads.items()
     }
     enough = min(_ROWS_OF_A_TABLE, max(sizes.values()))
     tables = [name for name, size in sizes.items() if size >= enough]
     if len(tables) > 1 and enough:
         message = f"The sheets {quote_some(tables)} each hold a table. Choose the sheet to read."
-        raise Ambiguity(message, "sheet", {name: name for name in tables})
+        raise Ambiguity(message, "sheet", {name: name for name in (*tables, *sheets)})
     return tables[0]
 
 

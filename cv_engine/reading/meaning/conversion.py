@@ -1,4 +1,4 @@
-"""Series as the file holds them into simple returns."""
+"""Series in any unit into simple returns."""
 
 from dataclasses import dataclass
 
@@ -7,181 +7,123 @@ import pandas as pd
 
 from cv_engine._core.checks import Floats
 from cv_engine._core.errors import InputError
-from cv_engine._core.wording import counted, quote, quote_some
-from cv_engine.reading.cells.vocabulary import SAYS_LOG, SAYS_PERCENT
-from cv_engine.reading.meaning.series import Series
-from cv_engine.reading.meaning.shapes import (
-    Profile,
-    Shape,
-    ask_for_columns,
-    group_by_shape,
-    infer_kind,
-    infer_percent,
-    profile,
-)
+from cv_engine._core.wording import counted, quote, time_text
+
+DIVISORS = {
+    "percent": 100,
+    "log_percent": 100,
+    "cumulative_percent": 100,
+    "summed_percent": 100,
+    "basis_points": 10_000,
+}
+PER_PERIOD = ("return", "percent", "basis_points", "log", "log_percent", "factor", "money")
+"""The units in which a row stands alone. In the others, the return after a gap spans that gap."""
+
+_SAME_RETURN = 1e-4
+_LARGEST_FIRST_STEP = 3
+"""A first total that is this many times any later step was earned before the file starts, not in one period."""
 
 
 @dataclass(frozen=True, eq=False)
-class Converted:
-    returns: pd.DataFrame
-    kind: str
-    percent: bool
-    equity_curves: bool
+class Series:
+    """Series of one unit and role, as they are written. `values` has a row for each name."""
+
+    values: Floats
+    index: pd.Index
+    names: list[str]
+    unit: str
+    role: str
+
+    def when(self, row: int) -> str:
+        is_dated = isinstance(self.index, pd.DatetimeIndex)
+        return f"on {time_text(self.index[row])}" if is_dated else f"in row {row + 1:,} of the data"
+
+    def cite(self, place: int, row: int) -> str:
+        return f"{quote(self.names[place])} is {self.values[place, row]:g} {self.when(row)}"
 
 
-def to_returns(
-    series: Series, kind: str | None, percent: bool | None, periods_per_year: float, is_chosen: bool, notes: list[str]
-) -> Converted:
-    """`is_chosen` is whether the caller named the columns. The series' values may be overwritten."""
-    values, closes, used = series.values, series.choice.closes, [column.name for column in series.choice.columns]
-    profiles = [
-        profile(row, column.name, column in closes, sign)
-        for row, column, sign in zip(values, series.sources, series.has_percent_sign, strict=True)
-    ]
-    groups = group_by_shape(profiles)
-    if len(groups) > 1 and not is_chosen and not closes and used == series.names:
-        raise ask_for_columns(groups, used)
-    # A cash rate picked from among returns is a return, in their unit.
-    peers = [profile(row, name, False, False) for name, row in series.neighbours.items()]
-    if not peers or closes or list(group_by_shape(profiles + peers)) != [Shape.RETURNS]:
-        peers = []
-    are_returns = list(groups) == [Shape.RETURNS] and not closes and kind != "prices"
-    negative = None if are_returns else _negative_price(series, profiles, is_known=kind == "prices")
-    kind = kind or ("returns" if peers else infer_kind(groups, series.names, negative))
-
-    if kind == "prices":
-        if negative:
-            raise InputError(f"{negative}, and a negative price has no return. Correct it, or choose another kind.")
-        what, percent, returns = "prices", False, _from_prices(series, notes)
-    elif kind == "returns" and list(groups) == [Shape.GROWTH] and not percent:
-        what, percent, returns = "returns written as 1 + r", False, values - 1
+def to_returns(series: Series, capital: float | None, notes: list[str]) -> Floats:
+    """Simple returns as fractions, with NaN where there is none. `capital` is needed for money."""
+    unit = series.unit
+    values = series.values / DIVISORS[unit] if unit in DIVISORS else series.values
+    if unit == "value":
+        returns = _changes(_ended_by_ruin(series, values, notes))
+    elif unit.startswith("log"):
+        returns = np.expm1(values)
+    elif unit in PER_PERIOD and unit != "money":
+        returns = values - 1 if unit == "factor" else values
     else:
-        percent = _to_fractions(series, profiles, peers, kind != "returns", percent, periods_per_year)
-        what = f"{'' if kind == 'returns' else kind + ' '}returns, {'in percent' if percent else 'in fractions'}"
-        if kind == "returns":
-            returns = _from_returns(series, notes)
-            if next(iter(groups)) in (Shape.CUMULATIVE, Shape.PRICES):
-                notes.append("These values build on each other, which each period's returns do not. Check the kind.")
+        totals = np.where(np.isnan(values), np.nan, np.nancumsum(values, axis=1)) if unit == "money" else values
+        totals = _from_zero(totals, keeps_first=unit == "money")
+        if unit.startswith("summed"):
+            returns = np.where(np.isnan(totals), np.nan, pd.DataFrame(totals.T).ffill().diff().to_numpy().T)[:, 1:]
         else:
-            returns = _from_cumulative(series) if kind == "cumulative" else _from_sums(series.values)
-    notes.insert(0, f"Read as {what}: {quote_some(used)}.")
-    are_curves = kind in ("cumulative", "summed") or (kind == "prices" and not closes and _start_alike(values))
-    frame = _frame(returns, series, kind, notes)
-    return Converted(frame, "returns" if kind == "returns" else "prices", bool(percent), are_curves)
-
-
-def _negative_price(series: Series, profiles: list[Profile], is_known: bool) -> str | None:
-    """Where a price is first below 0. Unless they are known to be prices, it takes a close or a rare dip."""
-    for place, found in enumerate(profiles):
-        if found.lowest < 0:
-            values = series.values[place]
-            below, first = values < 0, values[~np.isnan(values)][0]
-            is_dip = found.shape is Shape.CUMULATIVE and below.mean() < 0.05 and first > 10 * found.step
-            if is_known or is_dip or series.sources[place] in series.choice.closes:
-                return series.cite(place, int(below.argmax()))
-    return None
-
-
-def _changes(prices: Floats) -> Floats:
-    """The return since the last price there was. A missing price, or one of 0, has no return."""
-    returns = np.empty(prices.shape)
-    returns[:, 0] = np.nan
-    np.divide(prices[:, 1:], prices[:, :-1], out=returns[:, 1:])
-    for place in np.flatnonzero(~(prices.min(axis=1) > 0)):
-        known = np.flatnonzero(prices[place] > 0)
-        returns[place] = np.nan
-        returns[place, known[1:]] = prices[place, known[1:]] / prices[place, known[:-1]]
-    returns -= 1
-    return returns
-
-
-def _from_prices(series: Series, notes: list[str]) -> Floats:
-    returns, is_corrected = _changes(series.values), False
-    for place, previous in series.previous.items():
-        usable = ~np.isnan(returns[place]) & (previous > 0)
-        true = series.values[place, usable] / previous[usable] - 1
-        # Where the file skips days, the previous close is not that of the row before.
-        if usable.any() and np.mean(np.abs(true - returns[place, usable]) < 1e-4) >= 0.5:
-            returns[place, usable], is_corrected = true, True
-    if is_corrected:
-        names = quote_some([column.name for column in series.choice.previous.values()])
-        notes.append(f"Returns are measured from {names}, which allows for splits and dividends.")
-    if zeros := np.count_nonzero(series.values == 0):
-        notes.append(f"A price of 0 counts as missing: {counted(int(zeros), 'cell')}.")
-    return returns
-
-
-def _to_fractions(
-    series: Series,
-    profiles: list[Profile],
-    peers: list[Profile],
-    is_cumulative: bool,
-    percent: bool | None,
-    periods_per_year: float,
-) -> bool:
-    """Divide in place what is in percent. A percent sign in the cells always counts."""
-    bare = [place for place, sign in enumerate(series.has_percent_sign) if not sign]
-    if not bare:
-        percent = True
-    elif percent is None:
-        says = all(SAYS_PERCENT.search(f"{series.sources[at].name} ({series.sources[at].unit})") for at in bare)
-        witnesses = [profiles[place] for place in bare] + peers
-        names = [series.names[place] for place in bare] + list(series.neighbours)
-        percent = infer_percent(witnesses, names, is_cumulative, periods_per_year, says)
-    series.values[slice(None) if percent else np.array(series.has_percent_sign)] /= 100
-    return percent
-
-
-def _from_cumulative(series: Series) -> Floats:
-    if (ruined := series.values <= -1).any():
-        raise InputError(
-            f"As a fraction, {series.cite(*np.argwhere(ruined)[0])}: all is lost, and no return can follow. "
-            "Check the unit, or give the account's value."
-        )
-    return _changes(1 + series.values)
-
-
-def _from_sums(totals: Floats) -> Floats:
-    """The change since the last total there was."""
-    changes = pd.DataFrame(totals.T).ffill().diff().to_numpy().T
-    return np.where(np.isnan(totals), np.nan, changes)
-
-
-def _from_returns(series: Series, notes: list[str]) -> Floats:
-    if logs := [place for place, column in enumerate(series.sources) if SAYS_LOG.search(column.name)]:
-        series.values[logs] = np.expm1(series.values[logs])
-        notes.append(f"Log returns are turned into simple ones: {quote_some([series.names[at] for at in logs])}.")
-    return series.values
-
-
-def _start_alike(levels: Floats) -> bool:
-    """Whether several series start from one value, or within a period's move of one round value."""
-    priced = levels > 0
-    first = levels[np.arange(len(levels)), priced.argmax(axis=1)][priced.any(axis=1)]
-    if len(first) < 2:
-        return False
-    base = 10 ** np.round(np.log10(np.median(first)))
-    return bool(np.allclose(first, first[0], rtol=1e-9, atol=0) or (np.abs(first / base - 1) < 0.05).all())
-
-
-def _frame(returns: Floats, series: Series, kind: str, notes: list[str]) -> pd.DataFrame:
-    """The returns without the series and the dates that have none."""
+            account = totals + (capital if capital and "money" in unit else 1)
+            account[:, 1:] = _ended_by_ruin(series, account[:, 1:], notes)
+            returns = _changes(account)[:, 1:]
     if (infinite := np.isinf(returns)).any():
         raise InputError(f"{series.cite(*np.argwhere(infinite)[0])}, which gives an infinite return. Correct it.")
-    known = ~np.isnan(returns)
-    has_series, has_date = np.asarray(known.any(axis=1)), np.asarray(known.any(axis=0))
-    if not has_series.any():
-        raise InputError(f"{quote(series.names[0])} has too few values to give a return. Give one for each period.")
-    names, index = pd.Index(series.names, dtype=str), series.index
-    if not has_series.all():
-        notes.append(f"Left out for having too few values: {quote_some(list(names[~has_series]))}.")
-        returns, names = returns[has_series], names[has_series]
-    if not has_date.all():
-        returns = returns[:, 1:] if has_date[1:].all() else returns.compress(has_date, axis=1)
-        index = index[has_date]
-    if empty := int(np.isnan(series.values[:, ~has_date]).all(axis=0).sum()):
-        bridged = "" if kind == "returns" else " The next return spans the gap."
-        notes.append(f"Left out for having no value: {counted(empty, 'row')}.{bridged}")
-    if not isinstance(index, pd.DatetimeIndex):
-        index = pd.RangeIndex(len(index))
-    return pd.DataFrame(returns.T, index, names, copy=False)
+    return returns
+
+
+def allow_for_splits(returns: Floats, closes: Floats, previous: Floats) -> bool:
+    """Measure from the previous close where it was adjusted, in place, and say whether it ever was."""
+    stated = np.where(previous > 0, closes / previous - 1, np.nan)
+    gaps = np.abs(stated - returns)
+    differs = gaps >= _SAME_RETURN
+    # Where the file skips days, the previous close is not that of the row before.
+    differs &= (differs.sum(axis=1) <= (gaps < _SAME_RETURN).sum(axis=1))[:, None]
+    returns[differs] = stated[differs]
+    return bool(differs.any())
+
+
+def _from_zero(totals: Floats, *, keeps_first: bool) -> Floats:
+    """Running totals with a 0 put before them, unless their first is itself the start."""
+    first = totals[np.arange(len(totals)), np.isnan(totals).argmin(axis=1)]
+    largest = np.fmax.reduce(np.abs(np.diff(totals)), axis=1, initial=0)
+    is_earned = keeps_first | ((first != 0) & (np.abs(first) <= _LARGEST_FIRST_STEP * largest))
+    return np.column_stack([np.where(is_earned, 0, np.nan), totals])
+
+
+def _ended_by_ruin(series: Series, levels: Floats, notes: list[str]) -> Floats:
+    """An account that is used up stays at 0. Any other 0 is a gap, and a market's price cannot be negative."""
+    touching = np.flatnonzero(np.fmin.reduce(levels, axis=1) <= 0)
+    levels, gaps, ruined = levels.copy() if len(touching) else levels, 0, []
+    for place in touching.tolist():
+        level = levels[place]
+        if series.unit == "value" and series.role != "strategy":
+            if (level < 0).any():
+                where = series.cite(place, int((level < 0).argmax()))
+                raise InputError(f"{where}, and a negative price has no return. Correct it, or choose another unit.")
+            is_lost = np.zeros(len(level), dtype=bool)
+        elif series.unit == "value":
+            recovers = np.logical_or.accumulate(level[::-1] > 0)[::-1]
+            is_lost = np.logical_or.accumulate(level > 0) & ((level < 0) | ((level == 0) & ~recovers))
+        else:
+            is_lost = level <= 0
+        end = int(is_lost.argmax()) if is_lost.any() else len(level)
+        gaps += int((level[:end] == 0).sum())
+        level[:end][level[:end] <= 0] = np.nan
+        level[end:] = 0
+        ruined += [f"{quote(series.names[place])} {series.when(end)}"] if end < len(level) else []
+    if ruined:
+        notes.append(
+            f"All is lost, and later returns are 0: {', '.join(ruined[:3])}{' and more' if ruined[3:] else ''}."
+        )
+    if gaps:
+        notes.append(f"A price of 0 counts as missing: {counted(gaps, 'cell')}.")
+    return levels
+
+
+def _changes(levels: Floats) -> Floats:
+    """The return since the last level there was. Once a level is 0, nothing more is gained or lost."""
+    returns = np.empty(levels.shape)
+    returns[:, 0] = np.nan
+    np.divide(levels[:, 1:], levels[:, :-1], out=returns[:, 1:])
+    for place in np.flatnonzero(~(levels.min(axis=1) > 0)):
+        known = np.flatnonzero(~np.isnan(levels[place]))
+        before, after = levels[place, known[:-1]], levels[place, known[1:]]
+        returns[place] = np.nan
+        returns[place, known[1:]] = np.where(before > 0, after / before, 1)
+    returns -= 1
+    return returns

@@ -12,11 +12,12 @@ from cv_engine._core.wording import counted, quote, time_text
 from cv_engine.reading.ambiguity import ask
 from cv_engine.reading.cells.dates import Dates, Times
 from cv_engine.reading.cells.spelling import Content
-from cv_engine.reading.cells.vocabulary import BAR_ROLES, Field
+from cv_engine.reading.cells.vocabulary import BAR_FIELDS, Field, Says
 from cv_engine.reading.files.grid import Column, Grid, distinct
 from cv_engine.reading.files.limits import check_shape
 
 _MAX_KEYS = 8
+_NEVER_LABELS = Says.PART | Says.PROFIT | Says.ACCOUNT | Says.BALANCE
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +29,11 @@ class Panel:
     names: list[str]
 
 
-def find_panel(grid: Grid, dates: Dates | None) -> Panel | None:
-    """A table is long if a column names several tickers, or if labels tell apart the rows that share a date."""
+def find_panel(grid: Grid, dates: Dates | None, *, of_strategies: bool = False) -> Panel | None:
+    """A table is long if a column names several tickers, or if labels tell apart the rows that share a date.
+
+    With `of_strategies`, only a column that names strategies counts.
+    """
     if dates is None:
         _refuse_undated_panel(grid)
         return None
@@ -38,11 +42,14 @@ def find_panel(grid: Grid, dates: Dates | None) -> Panel | None:
     repeats = len(periods) - int(periods.max()) - 1
     others = [column for column in grid.columns if column not in dates.columns]
     labels = [column for column in others[: 4 * _MAX_KEYS] if _is_label(column)][:_MAX_KEYS]
-    labels.sort(key=lambda column: (column.role is not Field.TICKER, column.content is not Content.TEXT))
+    if of_strategies:
+        named = [_panel([each], dated) for each in labels if each.field is Field.TICKER and each.meaning.says]
+        return next((panel for panel in named if len(panel.names) > 1), None)
+    labels.sort(key=lambda column: (column.field is not Field.TICKER, column.content is not Content.TEXT))
     if not any(column.content is Content.NUMBER and column not in labels for column in others):
-        labels = [column for column in labels if column.content is Content.TEXT or column.role is Field.TICKER]
+        labels = [column for column in labels if column.content is Content.TEXT or column.field is Field.TICKER]
     if repeats < len(periods) / 10:
-        labels = [column for column in labels if column.role is Field.TICKER]
+        labels = [column for column in labels if column.field is Field.TICKER]
     trials = [[column] for column in labels] + [labels[:count] for count in range(2, len(labels) + 1)]
     for columns in trials:
         panel = _panel(columns, dated)
@@ -60,7 +67,7 @@ def arrange(
     if dates is None:
         notes.append("There are no dates, so the rows are taken as oldest first.")
         return values, pd.RangeIndex(values.shape[1])
-    rows = _dated_rows(grid, dates, values, notes)
+    rows = dated_rows(grid, dates, values, notes)
     periods, times = pd.factorize(dates.times[rows], sort=True)
     n_series = len(panel.names) if panel else 1
     check_shape(len(times), n_series * len(values), "With its series side by side, the table")
@@ -91,7 +98,7 @@ def arrange(
 
 def _refuse_undated_panel(grid: Grid) -> None:
     for column in grid.columns[: 4 * _MAX_KEYS]:
-        if column.role is Field.TICKER and _is_label(column):
+        if column.field is Field.TICKER and _is_label(column):
             names = set(distinct(column.text)[1]) - {""}
             if 1 < len(names) <= len(grid.lines) / 2:
                 raise InputError(
@@ -101,10 +108,15 @@ def _refuse_undated_panel(grid: Grid) -> None:
 
 
 def _is_label(column: Column) -> bool:
-    if column.content is Content.TEXT or (column.role is Field.TICKER and column.content is not Content.EMPTY):
+    if column.content is Content.TEXT or (column.field is Field.TICKER and column.content is not Content.EMPTY):
         values = column.plain
         return values is None or bool((np.nan_to_num(values) % 1 == 0).all())
-    if column.plain is None or column.content is Content.EMPTY or column.role in (*BAR_ROLES, Field.ASIDE):
+    if (
+        column.plain is None
+        or column.content is Content.EMPTY
+        or column.field in BAR_FIELDS
+        or column.meaning.says & _NEVER_LABELS
+    ):
         return False
     return bool((np.nan_to_num(column.plain) % 1 == 0).all())
 
@@ -121,7 +133,7 @@ def _panel(columns: list[Column], dated: Bools) -> Panel:
     return Panel(tuple(columns), merged[of_rows], list(unique))
 
 
-def _dated_rows(grid: Grid, dates: Dates, values: Floats, notes: list[str]) -> Ints:
+def dated_rows(grid: Grid, dates: Dates, values: Floats, notes: list[str]) -> Ints:
     """A row without a date must be empty, or a total just under the table."""
     undated = np.flatnonzero(np.isnat(dates.times))
     rows = np.flatnonzero(~np.isnat(dates.times))

@@ -1,98 +1,112 @@
-"""Out-of-sample results made elsewhere: a table of split, date and return."""
+"""Work done elsewhere: a saved run, or a table of splits with their dates, and their roles or returns or both."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from cv_engine._core.checks import Floats
+from cv_engine._core.checks import Bools
 from cv_engine._core.errors import InputError
+from cv_engine._core.periods import year_length
 from cv_engine._core.wording import counted
 from cv_engine.backtesting.assembly import assemble_paths
-from cv_engine.backtesting.paths import Paths
-from cv_engine.reading.cells.dates import Dates, read_dates
+from cv_engine.backtesting.saved_runs import load_run
+from cv_engine.reading.ambiguity import Reading
+from cv_engine.reading.cells.dates import read_dates
 from cv_engine.reading.cells.numbers import NumberReader
 from cv_engine.reading.cells.spelling import Content, tidy
-from cv_engine.reading.cells.vocabulary import SAYS_PERCENT, SAYS_RETURNS, Field
+from cv_engine.reading.cells.vocabulary import Field, Says
 from cv_engine.reading.files.grid import Column, Grid, distinct, matches
-from cv_engine.reading.meaning.shapes import infer_percent, profile
+from cv_engine.reading.meaning.candidates import gather
+from cv_engine.reading.meaning.conversion import DIVISORS, PER_PERIOD, Series, to_returns
+from cv_engine.reading.meaning.units import settle_units
+from cv_engine.reading.options import UNITS, Answers
+from cv_engine.reading.table import Table
+
+_LARGEST_ROW_NUMBER = 7_000
+"""Dates that start below this are row numbers: it is below any date written as a number."""
+
+
+def read_run(content: bytes, answers: Answers) -> Table:
+    run = load_run(content)
+    year = answers.periods_per_year or run.periods_per_year
+    paths = run.paths and run.paths.with_rates(periods_per_year=year)
+    returns = paths.returns if paths and run.variants is None else run.variants
+    assert returns is not None
+    return Table(
+        returns, "returns", year, (f"{run}.",), paths=paths, benchmark=run.benchmark, parameters=run.parameters, run=run
+    )
 
 
 def result_columns(grid: Grid) -> dict[str, Column] | None:
-    """The table's columns by their standard names, if it is a table of results."""
+    """The table's columns by their standard names, if it is a table of splits."""
     named = {tidy(column.levels[-1]): column for column in grid.columns if column.levels}
-    if "split" not in named:
+    # Prices may come with a column of stock splits.
+    if "split" not in named or any(column.field is Field.CLOSE for column in grid.columns):
         return None
     found: dict[str, Column] = {
         name: named[name] for name in ("split", "date", "return", "path", "role") if name in named
     }
     for column in grid.columns:
-        if column.role in (Field.DATE, Field.TIME):
+        if column.field in (Field.DATE, Field.TIME):
             found.setdefault("date", column)
-        elif SAYS_RETURNS.search(column.name):
+        elif Says.RETURN in column.meaning.says:
             found.setdefault("return", column)
-    if "return" not in found and "role" in found:
-        raise InputError("This table of splits has no results. Add a column called return, filled in on the test rows.")
-    # Prices may come with a column of stock splits, but then no date is repeated.
-    is_results = found.keys() >= {"date", "return"} and not any(c.role is Field.CLOSE for c in grid.columns)
-    return found if is_results else None
+    if "role" in found and "return" in found and found["return"].content is Content.EMPTY:
+        del found["return"]
+    return found if "date" in found and found.keys() & {"return", "role"} else None
 
 
-def read_results(
-    columns: dict[str, Column],
-    numbers: NumberReader,
-    percent: bool | None,
-    periods_per_year: float | None,
-    order: str | None,
-    notes: list[str],
-) -> tuple[Paths, bool]:
-    """The paths, and whether the returns were in percent."""
-    rows, has_sign = _tested_rows(columns, numbers, order, notes)
-    paths, name = assemble_paths(rows, periods_per_year=periods_per_year), columns["return"].name
-    # A table with a path column was saved by Paths.to_csv, in fractions.
-    if percent is None and not has_sign and "path" not in columns:
-        found = profile(paths.returns.to_numpy()[:, 0], name, False, False)
-        percent = infer_percent([found], [name], False, paths.periods_per_year, bool(SAYS_PERCENT.search(name)))
-    percent = bool(percent or has_sign)
-    if percent:
-        paths = replace(paths, returns=paths.returns / 100)
-    made = f"{counted(rows['split'].nunique(), 'split')}, which make {counted(paths.n_paths, 'path')}"
-    notes.insert(0, f"Read as the test returns, in {'percent' if percent else 'fractions'}, of {made}.")
-    notes.append("How these splits were purged cannot be checked from their results.")
-    return paths, percent
-
-
-def _tested_rows(
-    columns: dict[str, Column], numbers: NumberReader, order: str | None, notes: list[str]
-) -> tuple[pd.DataFrame, bool]:
-    """The table that `assemble_paths` takes, and whether its returns carry a percent sign."""
+def read_results(columns: dict[str, Column], numbers: NumberReader, answers: Answers, notes: list[str]) -> Table:
     grid = numbers.grid
-    keep = matches(columns["split"].text, ".") | matches(columns["date"].text, ".")
+    filled = matches(columns["split"].text, ".") | matches(columns["date"].text, ".")
+    rows = pd.DataFrame({name: numbers.read(columns[name]) for name in ("split", "path") if name in columns})
+    rows["date"] = _dates(numbers, columns["date"], filled, answers.date_order, notes)
+    if (wrong := filled & ~((rows["split"] >= 0) & (rows["split"] % 1 == 0)).to_numpy()).any():
+        raise InputError(f"{grid.cite(columns['split'], int(wrong.argmax()))}. Number the splits from 0.")
+    splits, tested = None, filled
     if "role" in columns:
-        codes, roles = distinct(columns["role"].text)
-        tested = np.array([tidy(role) == "test" for role in roles])[codes]
-        if others := int((keep & ~tested).sum()):
-            notes.append(f"Left out because their role is not test: {counted(others, 'row')}.")
-        keep &= tested
-    returns, has_sign = numbers.read(columns["return"])
-    table: dict[str, Floats] = {name: numbers.read(columns[name])[0] for name in ("split", "path") if name in columns}
-    dates = _dates(grid, columns["date"], order)
-    labels: pd.Index
-    if dates:
-        labels, wrong = pd.Index(dates.times), keep & np.isnat(dates.times)
+        codes, texts = distinct(columns["role"].text)
+        merged, roles = pd.factorize(np.array([tidy(text) for text in texts], dtype=object))
+        rows["role"] = pd.Categorical.from_codes(merged[codes], pd.Index(roles))
+        tested = filled & (rows["role"] == "test").to_numpy()
+        if "train" in roles or "return" not in columns:
+            splits = rows.loc[filled, ["split", "date", "role"]].astype({"split": int}).reset_index(drop=True)
+    dates = pd.Index(rows["date"][tested if "return" in columns else filled].unique(), name="date").sort_values()
+    year, n_splits = year_length(answers.periods_per_year, dates), counted(rows["split"].nunique(), "split")
+    uses = {column: f"holds each row's {name}" for name, column in columns.items()}
+    readings = {column: Reading(column.name, "ignored", None, uses.get(column, "not used")) for column in grid.columns}
+    if "return" not in columns:
+        notes.insert(0, f"Read as the training and test rows of {n_splits}, without returns.")
+        return Table(pd.DataFrame(index=dates), "returns", year, readings=(*readings.values(),), splits=splits)
+
+    (result,) = gather([columns["return"]], numbers, np.flatnonzero(tested))
+    result.unit, name = "return", result.column.name
+    settle_units([result], [], answers, year)
+    if (unit := result.unit) not in PER_PERIOD or unit == "money":
+        raise InputError("The results of splits must be each period's returns. Divide profits by the capital.")
+    written = Series(numbers.read(result.column)[None], rows.index, [name], unit, "strategy")
+    rows["return"] = to_returns(written, None, notes)[0]
+    paths = assemble_paths(rows[tested], periods_per_year=year)
+    notes.insert(0, f"Read as the test returns of {n_splits}, which make {counted(paths.n_paths, 'path')}.")
+    notes.insert(1, f"Their unit is {UNITS[unit].lower()}.")
+    if splits is None:
+        notes.append("The file does not say what each split trained on, so its purging cannot be checked.")
+    readings[result.column] = replace(readings[result.column], role="strategy", unit=unit)
+    table = Table(paths.returns, "returns", year, (), DIVISORS.get(unit) == 100, (name,), (name,), paths=paths)
+    return replace(table, readings=(*readings.values(),), splits=splits)
+
+
+def _dates(numbers: NumberReader, column: Column, filled: Bools, order: str | None, notes: list[str]) -> pd.Index:
+    """Dates, or else row numbers, which start low or count without gaps."""
+    known = np.unique(np.array([]) if column.plain is None else column.plain[filled])
+    if column.plain is not None and len(known) and (known[0] < _LARGEST_ROW_NUMBER or (np.diff(known) == 1).all()):
+        labels = pd.Index(column.plain.astype(np.int64))
+        wrong = filled & (column.plain != labels)
     else:
-        rows = numbers.read(columns["date"])[0]
-        labels, wrong = pd.Index(rows.astype(np.int64)), keep & (rows != rows.astype(np.int64))
+        dates = read_dates(numbers.grid, column, order)
+        labels, wrong = pd.Index(dates.times), filled & np.isnat(dates.times)
+        notes.extend(dates.notes)
     if wrong.any():
-        raise InputError(f"{grid.cite(columns['date'], int(wrong.argmax()))}, which is not a date. Correct it.")
-    notes.extend(dates.notes if dates else ())
-    return pd.DataFrame(table | {"return": returns}).assign(date=labels)[keep], has_sign
-
-
-def _dates(grid: Grid, column: Column, order: str | None) -> Dates | None:
-    """None where the dates are row numbers, which count without gaps or stay below any date written as a number."""
-    if column.content is Content.NUMBER and column.plain is not None:
-        values = np.unique(column.plain[~np.isnan(column.plain)])
-        if values[0] < 20_000 or (np.diff(values) == 1).all():
-            return None
-    return read_dates(grid, column, order)
+        raise InputError(f"{numbers.grid.cite(column, int(wrong.argmax()))}, which is not a date. Correct it.")
+    return labels
