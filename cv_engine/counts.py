@@ -89,7 +89,7 @@ def count_periods(plan: Plan, *, judged_by: Gaps | UnevenGaps | None = None) -> 
     >>> from cv_engine import CombinatorialPurgedCV
     >>> count_periods(CombinatorialPurgedCV(6, 2, horizon=5, lookback=60, embargo="max").plan(2000))
     Periods in an average split: 1,246.7 trained on, 6.7 purged, 80.0 embargoed, 6.7 leaking.
-    The smallest training set has 1,202.
+    The smallest training set has 1,204.
     """
     cv, full_gaps = plan.cv, judged_by or gaps_for(plan.reach)
     is_even = isinstance(plan.gaps, Gaps) and isinstance(full_gaps, Gaps)
