@@ -8,11 +8,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
-from sklearn.linear_model import Ridge
-from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_validate
 
 from cv_engine import CombinatorialPurgedCV, PurgedKFold, WalkForward
+from tests.splitting.panels import as_lists
 
 NO_GAPS = {"horizon": 0, "lookback": 0}
 SPLITTERS = [
@@ -21,10 +19,6 @@ SPLITTERS = [
     PurgedKFold(4, horizon=2, lookback=3),
     WalkForward(3, horizon=2, window=20),
 ]
-
-
-def as_lists(splits):
-    return [(train.tolist(), test.tolist()) for train, test in splits]
 
 
 @pytest.mark.parametrize(
@@ -50,6 +44,13 @@ def test_counts_order_and_paths(n, k, splits, paths):
     assert cv.path_table.T.tolist() == [[s for s in range(splits) if g in tested[s]] for g in range(n)]
     for split, groups in enumerate(tested):
         assert (cv.path_table[cv.paths_fed(groups), list(groups)] == split).all()
+
+
+@pytest.mark.parametrize("cv", SPLITTERS, ids=repr)
+def test_path_splits_are_the_rows_of_the_path_table(cv):
+    assert [cv.path_splits(path) for path in range(cv.n_paths)] == cv.path_table.tolist()
+    with pytest.raises(ValueError, match="no path"):
+        cv.path_splits(cv.n_paths)
 
 
 def test_path_table_of_afml_figure_12_2():
@@ -78,6 +79,8 @@ def test_millions_of_splits_are_counted_and_sampled_without_being_listed():
     cv = CombinatorialPurgedCV(24, 12, **NO_GAPS)
     assert (cv.get_n_splits(), cv.n_paths) == (2_704_156, 1_352_078)
     assert cv.test_groups([2_704_155]) == [list(range(12, 24))]
+    for group, tested in enumerate(cv.test_groups(cv.path_splits(1_000_000))):
+        assert cv.paths_fed(tested)[tested.index(group)] == 1_000_000
     with pytest.raises(ValueError, match="max_paths"):
         _ = cv.path_table
     assert CombinatorialPurgedCV(24, 12, **NO_GAPS, max_paths=10).get_n_splits() <= 240
@@ -100,29 +103,6 @@ def test_walk_forward_on_a_panel_purges_dates_not_rows():
     assert {test[0] - train[-1] - 1 for train, test in splits} == {5 * 40}
 
 
-@pytest.mark.parametrize(
-    "written",
-    [
-        pytest.param(lambda dates: dates, id="timestamps"),
-        pytest.param(lambda dates: dates.tz_localize("Asia/Tokyo"), id="zoned"),
-        pytest.param(lambda dates: dates.tz_localize("Europe/Paris").astype(str), id="text with two offsets"),
-        pytest.param(lambda dates: dates.to_period("D"), id="periods"),
-        pytest.param(lambda dates: pd.Index(dates.date), id="date objects"),
-        pytest.param(lambda dates: dates.strftime("%Y-%m-%d"), id="text"),
-        pytest.param(lambda dates: dates.strftime("%Y%m%d"), id="compact text"),
-        pytest.param(pd.CategoricalIndex, id="categories"),
-    ],
-)
-def test_dates_in_any_form_and_place_give_the_same_splits(written):
-    period = np.random.default_rng(0).permutation(120) // 3
-    dates = written(pd.bdate_range("2022-03-01", periods=40)[period])
-    cv = PurgedKFold(4, horizon=2, lookback=1)
-    expected = as_lists(cv.split(np.zeros(120), groups=period))
-    assert as_lists(cv.split(np.zeros(120), groups=pd.Series(dates))) == expected
-    assert as_lists(cv.split(pd.DataFrame(index=dates))) == expected
-    assert as_lists(cv.split(pd.DataFrame(index=pd.MultiIndex.from_arrays([["A"] * 120, dates])))) == expected
-
-
 @pytest.mark.parametrize("unit", ["s", "ns"])
 def test_a_label_that_ends_between_two_dates_touches_the_earlier_one(unit):
     dates = pd.date_range("2022", periods=12, unit=unit)
@@ -134,37 +114,6 @@ def test_a_label_that_ends_between_two_dates_touches_the_earlier_one(unit):
 def test_dates_filtered_out_of_a_panel_are_no_periods():
     X = pd.DataFrame(index=pd.MultiIndex.from_product([pd.date_range("2022", periods=20), ["A", "B"]])).iloc[16:]
     assert [len(test) for _, test in PurgedKFold(3, **NO_GAPS).split(X)] == [8, 8, 8]
-
-
-@pytest.fixture
-def problem():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(240, 3))
-    return X, X[:, 0] + rng.normal(size=240), np.arange(240) // 2
-
-
-@pytest.mark.parametrize("cv", SPLITTERS, ids=repr)
-def test_inside_cross_validate_and_grid_search(cv, problem):
-    X, y, dates = problem
-    by_hand = [Ridge().fit(X[train], y[train]).score(X[test], y[test]) for train, test in cv.split(X, groups=dates)]
-    assert cross_validate(Ridge(), X, y, groups=dates, cv=cv)["test_score"] == pytest.approx(by_hand)
-    search = GridSearchCV(Ridge(), {"alpha": [1e6, 1.0]}, cv=cv).fit(X, y, groups=dates)
-    assert (search.best_params_, search.best_score_) == ({"alpha": 1.0}, pytest.approx(np.mean(by_hand)))
-
-
-def test_purged_k_fold_inside_cross_val_predict(problem):
-    X, y, _ = problem
-    cv = PurgedKFold(4, horizon=2, lookback=3)
-    by_hand = np.concatenate([Ridge().fit(X[train], y[train]).predict(X[test]) for train, test in cv.split(X)])
-    assert cross_val_predict(Ridge(), X, y, cv=cv) == pytest.approx(by_hand)
-
-
-def test_groups_reach_the_splitter_under_metadata_routing(problem):
-    X, y, dates = problem
-    expected = cross_validate(Ridge(), X, y, groups=dates, cv=SPLITTERS[0])["test_score"]
-    with sklearn.config_context(enable_metadata_routing=True):
-        found = cross_validate(Ridge(), X, y, params={"groups": dates}, cv=SPLITTERS[0])["test_score"]
-    assert found == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("cv", SPLITTERS, ids=repr)
@@ -181,6 +130,9 @@ def test_repr_and_pickle_rebuild_the_splitter(cv):
         (lambda: PurgedKFold(1, **NO_GAPS), "n_splits"),
         (lambda: PurgedKFold(**NO_GAPS, remainder="first"), "remainder"),
         (lambda: WalkForward(horizon=1, window=0), "window"),
+        (lambda: WalkForward(horizon=1, times="date"), "such as X.index"),
+        (lambda: WalkForward(horizon=1).split(100), r"range\(n\)"),
+        (lambda: WalkForward(horizon=1).split(), "X is None"),
         (lambda: PurgedKFold(5, **NO_GAPS).split(range(4)), "4 periods cannot fill 5 groups"),
         (lambda: PurgedKFold(2, **NO_GAPS).split(range(4), groups=[1, 2]), "each of the 4 rows"),
         (lambda: PurgedKFold(2, **NO_GAPS).split(range(3), groups=[1, np.nan, 2]), "Row 1 has no timestamp"),
@@ -197,13 +149,3 @@ def test_bad_input_is_refused_before_iterating(call, message):
 def test_importing_the_engine_loads_no_dashboard_or_model_library():
     code = "import sys, cv_engine; print(sorted({'streamlit', 'plotly', 'sklearn', 'dask'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
-
-
-@pytest.mark.parametrize("as_text", [False, True])
-def test_a_panel_with_its_dates_in_a_column_is_not_purged_by_rows(as_text):
-    dates = pd.bdate_range("2020-01-01", periods=60).repeat(10)
-    panel = pd.DataFrame({"date": dates.astype(str) if as_text else dates, "x": 1.0})
-    splitter = PurgedKFold(3, horizon=5, lookback=0)
-    with pytest.raises(ValueError, match="groups="):
-        splitter.split(panel)
-    assert len(next(splitter.split(panel, groups=panel["date"]))[0]) == 10 * (40 - 5)

@@ -80,14 +80,14 @@ def test_audit_finds_both_channels(per_row):
 
 
 def shuffled_panel(seed, per_row):
-    """Sixty dates, four assets with holes, in no order."""
+    """Sixty dates with one to four rows each, in no order."""
     rng = np.random.default_rng(seed)
     dates = pd.bdate_range("2021-01-04", periods=70)
     period, asset = np.divmod(np.arange(240), 4)
     rows = rng.permutation(np.flatnonzero((rng.random(240) < 0.7) | (asset == period % 4)))
-    period, asset = period[rows], asset[rows]
+    period = period[rows]
     end = period + (rng.integers(0, 5, len(rows)) if per_row else 2)
-    X = pd.DataFrame({"x": 0.0}, pd.MultiIndex.from_arrays([asset, dates[period]]))
+    X = pd.DataFrame({"x": 0.0}, dates[period])
     return X, period, dates[end] if per_row else 2, [end[period == t].max() for t in range(60)]
 
 
@@ -101,8 +101,7 @@ def test_shuffled_panels_are_purged_by_date(rule, per_row):
             assert test.tolist() == np.flatnonzero(np.isin(period, tested)).tolist()
             assert train.tolist() == np.flatnonzero(np.isin(period, slow_train(ends, tested, 3, rule))).tolist()
             if rule is None:
-                dates = X.index.get_level_values(1)
-                assert audit(train, test, horizon=horizon, lookback=3, groups=dates).n_leaking == 0
+                assert audit(train, test, horizon=horizon, lookback=3, groups=X.index).n_leaking == 0
 
 
 @pytest.mark.parametrize("per_row", [False, True])
@@ -154,6 +153,11 @@ def test_entry_on_the_next_bar_needs_one_more_period():
     assert audit(train, test, horizon=3 + 1, lookback=0).label_overlap.tolist() == [11, 28]
 
 
+def test_purged_train_counts_a_panels_dates():
+    dates = [20240102, 20240103, 20240104, 20240105] * 2
+    assert purged_train(8, [0], horizon=1, lookback=1, times=dates).tolist() == [3, 7]
+
+
 def test_audit_counts_another_asset_on_a_test_date():
     assert audit([0, 2], [1], horizon=0, lookback=0, groups=[7, 7, 8]).label_overlap.tolist() == [0]
 
@@ -169,7 +173,12 @@ def test_audit_counts_another_asset_on_a_test_date():
         ({"horizon": [3] * 12}, "row 4 ends before it starts"),
         ({"horizon": [3, 4]}, "2 label ends for 12 rows"),
         ({"horizon": pd.date_range("2020", periods=12)}, "row numbers"),
+        ({"horizon": pd.Timedelta(days=1)}, "no dates"),
+        ({"horizon": "5D"}, "Timedelta"),
         ({"lookback": None}, "lookback"),
+        ({"lookback": pd.Timedelta(days=-1)}, "0 or more"),
+        ({"lookback": pd.NaT}, "lookback"),
+        ({"lookback": np.timedelta64("NaT")}, "0 or more"),
         ({"embargo": 1.5}, "embargo"),
         ({"embargo": True}, "embargo"),
         ({"embargo": "all"}, "embargo"),
