@@ -14,7 +14,7 @@ import numpy as np
 from cv_engine._core.checks import Floats, Ints
 from cv_engine._core.errors import InputError
 from cv_engine._core.wording import number_text
-from cv_engine.splitting.purging import Gaps, Segment, SplitRole, UnevenGaps, gaps_for, runs_in
+from cv_engine.splitting.purging import Gaps, Segment, SplitRole, UnevenGaps, runs_in
 from cv_engine.splitting.splitters import MAX_LISTED_SPLITS, CombinatorialPurgedCV, Plan
 
 _TRAIN, _LEAKING = 0, 3
@@ -91,7 +91,7 @@ def count_periods(plan: Plan, *, judged_by: Gaps | UnevenGaps | None = None) -> 
     Periods in an average split: 1,246.7 trained on, 6.7 purged, 80.0 embargoed, 6.7 leaking.
     The smallest training set has 1,204.
     """
-    cv, full_gaps = plan.cv, judged_by or gaps_for(plan.reach)
+    cv, full_gaps = plan.cv, judged_by or plan.full_gaps
     is_even = isinstance(plan.gaps, Gaps) and isinstance(full_gaps, Gaps)
     if is_even and isinstance(cv, CombinatorialPurgedCV) and cv.n_test_groups > 1 and not cv.is_sampled:
         return _counts_by_k(plan, full_gaps, cv.n_test_groups)[-1]
@@ -106,7 +106,7 @@ def count_periods(plan: Plan, *, judged_by: Gaps | UnevenGaps | None = None) -> 
 
 def counts_by_k(plan: Plan) -> list[Counts]:
     """The counts for k = 1 … N − 1 test groups, on this plan's groups and gaps, which must be of a fixed length."""
-    return _counts_by_k(plan, gaps_for(plan.reach), plan.cv.n_groups - 1)
+    return _counts_by_k(plan, plan.full_gaps, plan.cv.n_groups - 1)
 
 
 def leaks(segments: list[Segment], full_gaps: Gaps | UnevenGaps) -> list[tuple[int, int]]:
@@ -181,5 +181,5 @@ def _tally(plan: Plan, full_gaps: Gaps | UnevenGaps, tested: Sequence[int], star
     """The training, purged, embargoed and leaking periods of one split, between `start` and `stop`."""
     segments = plan.segments(tested)
     kinds = [runs_in(segments, role) for role in (SplitRole.TRAIN, SplitRole.PURGED, SplitRole.EMBARGOED)]
-    kinds.append(leaks(segments, full_gaps))
+    kinds.append([] if full_gaps is plan.gaps else leaks(segments, full_gaps))
     return [sum(after - first for first, after in runs if start <= first < stop) for runs in kinds]

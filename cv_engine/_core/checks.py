@@ -18,6 +18,7 @@ Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 Seed = int | np.random.Generator | None
 
+_FIRST_ROWS = 32
 _FEWEST_TO_JUDGE = 8
 """Fewer values than this may be anything."""
 _VALUES_LOOKED_AT, _ROWS_LOOKED_AT = 100_000, 250
@@ -29,8 +30,8 @@ _YEARLY_LEVEL_OF_A_SMALL_PRICE = 1.5
 _PERSISTENCE_OF_A_PRICE = 0.9
 _YEARLY_MOVE_IN_PERCENT = 2.5
 """A typical move, scaled to a year, that means a volatility of about 400 %. The wildest markets have half of that."""
-_SHARE_OF_IMPOSSIBLE_LOSSES = 0.01
-"""A leveraged or short position can lose more than everything, but not this often."""
+_SHARE_OF_IMPOSSIBLE_LOSSES = 0.02
+"""A leveraged or short position can lose more than everything, but not in this share of its losses."""
 
 
 def whole_number(name: str, value: object, least: int = 0) -> int:
@@ -99,7 +100,7 @@ def check_returns(
         return "returns" if names is None else f"Column {quote(names[place])}"
 
     # Returns soon show a loss, so the first rows clear nearly every column.
-    for place in np.flatnonzero(~(columns[: 4 * _FEWEST_TO_JUDGE] < 0).any(axis=0)):
+    for place in np.flatnonzero(~(columns[:_FIRST_ROWS] < 0).any(axis=0)).tolist():
         column = columns[:, place][np.isfinite(columns[:, place])]
         if not _are_prices(column, times):
             continue
@@ -107,7 +108,7 @@ def check_returns(
             raise InputError(f"{called(place)} holds dates, such as {column[0]:.0f}. Drop it or make it the index.")
         raise InputError(
             f"{called(place)} looks like prices, not returns: it never falls below 0, and is typically "
-            f"{np.median(column):.4g}. Pass prices.pct_change(), or subtract 1 from gross returns."
+            f"{np.median(column):.4g}. Pass prices.pct_change(), as fractions such as 0.01 for 1 %."
         )
     if fractions and (in_percent := are_percent(columns, times)).any():
         place = int(in_percent.argmax())
@@ -129,14 +130,12 @@ def _are_prices(column: Floats, times: pd.Index | None) -> bool:
 
 
 def are_percent(columns: Floats, times: pd.Index | None) -> Bools:
-    """For each column: whether it often loses more than everything, or mostly moves more wildly than any market."""
+    """For each column: whether it often loses more than everything, or its losses are wilder than any market's."""
     sample = columns[:: max(1, min(columns.size // _VALUES_LOOKED_AT, len(columns) // _ROWS_LOOKED_AT))]
-    sizes = np.abs(sample)
-    n_moves = (sizes > 0).sum(axis=0)
-    n_wild = (sizes > _YEARLY_MOVE_IN_PERCENT / math.sqrt(_rough_year(times, undated=52))).sum(axis=0)
-    n_impossible = (sample < -1).sum(axis=0)
-    often_impossible = n_impossible > np.maximum(1, _SHARE_OF_IMPOSSIBLE_LOSSES * n_moves)
-    return np.asarray(often_impossible | ((n_moves >= _FEWEST_TO_JUDGE) & (n_wild > n_moves / 2)))
+    wild_loss = -_YEARLY_MOVE_IN_PERCENT / math.sqrt(_rough_year(times, undated=52))
+    n_losses, n_wild, n_impossible = (np.count_nonzero(sample < bound, axis=0) for bound in (0, wild_loss, -1))
+    often_impossible = n_impossible > np.maximum(1, _SHARE_OF_IMPOSSIBLE_LOSSES * n_losses)
+    return np.asarray(often_impossible | ((n_losses >= _FEWEST_TO_JUDGE) & (n_wild > n_losses / 2)))
 
 
 def _rough_year(times: pd.Index | None, *, undated: float) -> float:

@@ -28,19 +28,26 @@ _FORMATS_OF_TEXT = {
     rf"{_YEAR}年\d\d?月\d\d?日": "%Y年%m月%d日",
     rf"\d\d?/{_YEAR}": "%m/%Y",
     rf"{_MONTH_NAME}-\d\d": "%b-%y",
-    rf"{_YEAR}-?Q[1-4]": "mixed",
     rf"(?:\d\d?[- ]?)?{_MONTH_NAME}[- .]*(?:\d\d?,? )?{_YEAR}(?: \d.*)?": "mixed",
     rf"\d\d?[- ]{_MONTH_NAME}[- ]\d\d": "mixed",
     rf"{_YEAR}[- ]{_MONTH_NAME}(?:[- ]\d\d?)?": "mixed",
 }
-_DAY_AND_MONTH_FIRST = rf"^(\d\d?)[-/.](\d\d?)[-/.](?:{_YEAR}|\d\d)(?: \d.*)?$"
-_NAMES_OF_YEARS = ("year", "years", "yr", "date", "年", "年份", "年度")
+_QUARTER = rf"{_YEAR}-?Q[1-4]"
+_YEAR_LAST = rf"^(\d\d?)[-/.](\d\d?)[-/.]({_YEAR}|\d\d)( \d.*|)$"
+_NAMES_OF_YEARS = ("year", "years", "yr", "年", "年份", "年度")
+_FIRST_SHORT_YEAR = "69"
+"""As in `strptime`, a year of two digits lies between 1969 and 2068."""
 _MONTHS_A_YEAR = 12
 
 
 def is_dated(labels: pd.Index) -> bool:
     """Whether pandas itself holds these labels as dates."""
     return isinstance(labels, pd.DatetimeIndex | pd.PeriodIndex)
+
+
+def in_utc(dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """Zoned dates as plain ones in UTC. Those without a zone stay as they are."""
+    return dates if dates.tz is None else dates.tz_convert(None)
 
 
 def read_dates(labels: pd.Index) -> pd.Index | None:
@@ -68,18 +75,15 @@ def as_times(labels: pd.Index, name: str = "Timestamps") -> pd.Index:
     plain = pd.Index(np.asarray(labels), name=labels.name).infer_objects()
     if plain.dtype.kind not in "iufm":
         raise InputError(f"{name} must be dates or numbers. Convert them with pandas.to_datetime.")
-    return plain
-
-
-def date_levels(index: pd.MultiIndex) -> list[int]:
-    """The levels that hold dates. Text and numbers count only if no level is of a date type."""
-    typed = [number for number, level in enumerate(index.levels) if is_dated(level)]
-    return typed or [number for number, level in enumerate(index.levels) if read_dates(level) is not None]
+    return pd.Index(plain)
 
 
 def time_level(index: pd.MultiIndex) -> int | None:
-    """The one level that holds dates, if any does."""
-    levels = date_levels(index)
+    """The one level that holds dates, if any does. Text and numbers count only if no level is of a date type."""
+    levels = [number for number, level in enumerate(index.levels) if is_dated(level)]
+    if not levels:
+        # Without its name, a level of years is no date: beside it there may be months, not assets.
+        levels = [number for number, level in enumerate(index.levels) if read_dates(level.rename(None)) is not None]
     if len(levels) > 1:
         raise InputError(
             f"Levels {levels[0]} and {levels[1]} of the index both hold dates. "
@@ -97,7 +101,7 @@ def _starts_with_a_date(labels: pd.Index) -> bool:
         first = f"{first:.15g}" if not isinstance(first, np.timedelta64) else ""
     if not isinstance(first, str):
         return hasattr(first, "year") or isinstance(first, np.datetime64)
-    patterns = [*_digit_formats(labels), *_FORMATS_OF_TEXT, _DAY_AND_MONTH_FIRST]
+    patterns = [*_digit_formats(labels), *_FORMATS_OF_TEXT, _QUARTER, _YEAR_LAST]
     return any(re.fullmatch(pattern, first.strip()) for pattern in patterns)
 
 
@@ -119,34 +123,38 @@ def _read_distinct(labels: pd.Index) -> pd.Index | None:
         if text.str.fullmatch(pattern).all():
             with suppress(InputError):  # Digits that name no real day are plain numbers.
                 return _parse(text, date_format)
-    if labels.dtype.kind in "iuf" or first.isdigit():
-        return None
     for pattern, date_format in _FORMATS_OF_TEXT.items():
-        if re.fullmatch(pattern, first):
+        if labels.dtype.kind not in "iuf" and re.fullmatch(pattern, first):
             return _parse(text, date_format)
-    if not re.fullmatch(_DAY_AND_MONTH_FIRST, first):
-        return None
-    return _parse(text, "mixed", day_first=_is_day_first(text))
+    if text.str.fullmatch(_QUARTER).all():
+        return pd.PeriodIndex(text, freq="Q")
+    return _parse(_year_first(text), "ISO8601") if re.fullmatch(_YEAR_LAST, first) else None
 
 
-def _is_day_first(text: pd.Index) -> bool:
-    """Whether 01/02/2018 is 1 February, judged by the other dates beside it."""
-    parts = text.str.extract(_DAY_AND_MONTH_FIRST).astype(float)
-    first, second = parts[0], parts[1]
-    for day_first, days, months in (True, first, second), (False, second, first):
-        month_starts = (days == 1).all() and len(days) > _MONTHS_A_YEAR
-        if months.max() <= _MONTHS_A_YEAR and (days.max() > _MONTHS_A_YEAR or month_starts or days.equals(months)):
-            return day_first
+def _year_first(text: pd.Index) -> pd.Index:
+    """Dates such as 01/02/2018, rewritten. The dates beside it show whether that is 1 February."""
+    parts = pd.Series(text).str.extract(_YEAR_LAST)
+    year, time = parts[2], parts[3]
+    century = np.where(year.str.len() == 4, "", np.where(year >= _FIRST_SHORT_YEAR, "19", "20"))
+    for day, month in (parts[0], parts[1]), (parts[1], parts[0]):
+        days, months = day.astype(float), month.astype(float)
+        are_month_starts = (days == 1).all() and len(days) > _MONTHS_A_YEAR
+        if months.max() <= _MONTHS_A_YEAR and (days.max() > _MONTHS_A_YEAR or are_month_starts or days.equals(months)):
+            rewritten = pd.Series(century, dtype=year.dtype) + year + "-" + month + "-" + day + time
+            return pd.Index(rewritten.fillna(pd.Series(text)).to_numpy())
     raise InputError(
         f"Dates such as {quote(text[0])} do not show whether the day or the month comes first. "
         "Convert them with pandas.to_datetime and its format=."
     )
 
 
-def _parse(labels: pd.Index, date_format: str | None, *, day_first: bool = False) -> pd.DatetimeIndex:
+def _parse(labels: pd.Index, date_format: str | None) -> pd.DatetimeIndex:
+    text = labels.astype(str)
     # Offsets that differ between summer and winter, or between exchanges, can only be compared in UTC.
-    offsets = labels.astype(str).str.extract(r":\d\d(?:\.\d+)? ?([+-]\d\d:?\d\d|Z)$")[0]
-    dates = pd.to_datetime(labels, format=date_format, dayfirst=day_first, utc=offsets.nunique() > 1, errors="coerce")
+    offsets_differ = text.str.extract(r":\d\d(?:\.\d+)? ?([+-]\d\d:?\d\d|Z)$")[0].nunique() > 1
+    if text[0].upper().endswith(("AM", "PM")):
+        date_format = "mixed"
+    dates = pd.to_datetime(labels, format=date_format, utc=offsets_differ, errors="coerce")
     if dates.hasnans:
         raise InputError(
             f"{quote(labels[int(dates.isna().argmax())])} is not a date like the others. "

@@ -1,6 +1,6 @@
 """Time as the unit: which rows share a period, and how many periods make a year."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Ints, real_number
-from cv_engine._core.dates import as_times, is_dated, read_dates, time_level
+from cv_engine._core.dates import as_times, in_utc, is_dated, read_dates, time_level
 from cv_engine._core.errors import InputError
 from cv_engine._core.wording import quote, time_text
 
@@ -22,7 +22,19 @@ UNDATED_PERIODS_PER_YEAR = 252.0
 HOW_TO_GIVE_TIMES = "Index X by date, or give the splitter times=, with one date for each row"
 
 _NAMES_OF_ASSETS = frozenset(
-    "asset code instrument order_book_id permno secid sid stock symbol ticker ts_code 代码 股票代码 证券代码".split()  # noqa: SIM905
+    [
+        "asset",
+        "code",
+        "instrument",
+        "order_book_id",
+        "permno",
+        "symbol",
+        "ticker",
+        "ts_code",
+        "代码",
+        "股票代码",
+        "证券代码",
+    ]
 )
 _DAYS_A_YEAR = 365.25
 _SHORT_HISTORY_IN_DAYS = 120
@@ -68,14 +80,14 @@ class Timeline:
         if X is None and not given:
             raise InputError("X is None. Pass the table to split, or its timestamps as times=.")
         n_rows = count_rows(next(iter(given.values())) if X is None else X)
-        index = _index_of(X)
+        index = index_of(X)
         sources = {} if index is None or (own := cls.of_dates(index)) is None else {"X's index": own}
         for name, values in given.items():
             sources[name] = cls._of_labels(one_for_each_row(name, values, n_rows, index), name)
         timeline = _agreed(sources) if sources else cls._of_rows(X, n_rows)
         named = timeline.assets if assets is None else one_for_each_row("assets", assets, n_rows, index)
         if named is None:
-            named = next(_columns_of(X, _NAMES_OF_ASSETS), None)
+            named = _asset_column(X)
         if not sources and named is not None and named.nunique() > 1:
             raise InputError(
                 f"X holds several assets but no dates, so it would pass for one series. {HOW_TO_GIVE_TIMES}."
@@ -95,7 +107,7 @@ class Timeline:
         used = np.zeros(len(labels), dtype=bool)
         used[codes] = True
         distinct = cls._of_times(as_times(labels[used]))
-        if not (used.all() and distinct.times.equals(labels)):
+        if not np.array_equal(distinct.period_of_row, np.arange(len(labels))):
             period_of_label = np.zeros(len(labels), dtype=np.intp)
             period_of_label[used] = distinct.period_of_row
             codes = period_of_label[codes]
@@ -118,15 +130,9 @@ class Timeline:
     @classmethod
     def _of_rows(cls, X: Any, n_rows: int) -> "Timeline":
         """Each row as a period. A panel counted in this way would lose a fraction of the rows that it should."""
-        if (index := _index_of(X)) is not None:
+        if (index := index_of(X)) is not None:
             _refuse_unordered_index(index)
-        for column in _columns_of(X):
-            if (dates := read_dates(column)) is not None and not (dates.is_monotonic_increasing and dates.is_unique):
-                fault = "repeat, as a panel's do" if dates.has_duplicates else "are not in order"
-                raise InputError(
-                    f"Column {quote(column.name)} holds dates that {fault}. Put it in the index, or pass it as times= "
-                    "or groups=, so that the gaps count dates and not rows."
-                )
+        _refuse_unordered_date_column(X)
         return cls(pd.RangeIndex(n_rows), np.arange(n_rows), is_assumed=index is None and not isinstance(X, range))
 
     def __len__(self) -> int:
@@ -144,6 +150,11 @@ class Timeline:
         if isinstance(self.assets, pd.MultiIndex) and self.assets.nlevels == 1 and self.assets.codes[0].min() >= 0:
             return np.asarray(self.assets.codes[0], dtype=np.intp)
         return np.asarray(self.assets.factorize(use_na_sentinel=False)[0])
+
+    @property
+    def period_sizes(self) -> Ints:
+        """How many rows each period has."""
+        return np.bincount(self.period_of_row) if self._first_row is None else np.diff(self._first_row)
 
     def rows(self, runs: Runs) -> Ints:
         """Positions, ascending, of the rows in these periods."""
@@ -200,7 +211,7 @@ def _is_reordered(one: pd.Index, other: pd.Index) -> bool:
     return comparable and not one.equals(other) and bool(one.isin(other).all())
 
 
-def _index_of(X: Any) -> pd.Index | None:
+def index_of(X: Any) -> pd.Index | None:
     if isinstance(X, pd.DataFrame | pd.Series):
         return X.index
     return X if isinstance(X, pd.Index) else None
@@ -209,21 +220,28 @@ def _index_of(X: Any) -> pd.Index | None:
 def _other_levels(index: pd.MultiIndex, level: int) -> pd.MultiIndex | None:
     """Unlike `droplevel`, this keeps the codes, and so does not write out a name for each of a million rows."""
     others = [number for number in range(index.nlevels) if number != level]
-    levels, codes = [index.levels[number] for number in others], [index.codes[number] for number in others]
+    levels: Any = [index.levels[number] for number in others]
+    codes: Any = [index.codes[number] for number in others]
     return pd.MultiIndex(levels, codes, verify_integrity=False) if others else None
 
 
-def _columns_of(X: Any, names: frozenset[str] | None = None) -> Iterator[pd.Index]:
-    """A pandas, Polars or Arrow table's columns, or those with these names. Floats are neither dates nor assets."""
+def _columns_of(X: Any) -> list[pd.Index]:
+    """A pandas, Polars or Arrow table's columns, but for floats, which are neither dates nor assets."""
     if isinstance(X, pd.DataFrame):
-        for place, (name, dtype) in enumerate(zip(X.columns, X.dtypes, strict=True)):
-            if dtype.kind != "f" and (names is None or str(name).lower() in names):
-                yield pd.Index(X.iloc[:, place])
-    elif hasattr(X, "to_pandas") and hasattr(X, "columns"):
-        empty = X[:0].to_pandas()
-        for name, dtype in empty.dtypes.items():
-            if dtype.kind != "f" and (names is None or name.lower() in names):
-                yield pd.Index(X[name].to_pandas(), name=name)
+        return [pd.Index(X.iloc[:, place]) for place, dtype in enumerate(X.dtypes.to_numpy()) if dtype.kind != "f"]
+    if hasattr(X, "to_pandas") and hasattr(X, "columns"):
+        dtypes = X[:0].to_pandas().dtypes
+        return [pd.Index(X[name].to_pandas(), name=name) for name, dtype in dtypes.items() if dtype.kind != "f"]
+    return []
+
+
+def _asset_column(X: Any) -> pd.Index | None:
+    def names_assets(name: object) -> bool:
+        return isinstance(name, str) and name.lower() in _NAMES_OF_ASSETS
+
+    if isinstance(X, pd.DataFrame) and not any(map(names_assets, X.columns.tolist())):
+        return None
+    return next((column for column in _columns_of(X) if names_assets(column.name)), None)
 
 
 def _refuse_missing(codes: Ints) -> None:
@@ -243,6 +261,16 @@ def _refuse_unordered_index(index: pd.Index) -> None:
     else:
         return
     raise InputError(f"{fault}. {HOW_TO_GIVE_TIMES}. If its rows are one series, oldest first, reset the index.")
+
+
+def _refuse_unordered_date_column(X: Any) -> None:
+    columns = [dates for column in _columns_of(X) if (dates := read_dates(column)) is not None]
+    if columns and not any(dates.is_monotonic_increasing and dates.is_unique for dates in columns):
+        fault = "repeat, as a panel's do" if columns[0].has_duplicates else "are not in order"
+        raise InputError(
+            f"Column {quote(columns[0].name)} holds dates that {fault}. Put each row's date in the index, or pass it "
+            "as times= or groups=, so that the gaps count dates and not rows."
+        )
 
 
 def _agreed(sources: dict[str, Timeline]) -> Timeline:
@@ -267,7 +295,7 @@ def _first_difference(one: Timeline, other: Timeline) -> int | None:
     if not differs.any() and isinstance(mine, pd.DatetimeIndex) and isinstance(theirs, pd.DatetimeIndex):
         # A zoned time loses its zone in two ways: as the time on the wall, or as UTC.
         on_the_wall = mine.tz_localize(None) != theirs.tz_localize(None)
-        differs = (on_the_wall & (mine.values != theirs.values))[one.period_of_row]
+        differs = (on_the_wall & (in_utc(mine) != in_utc(theirs)))[one.period_of_row]
     return int(differs.argmax()) if differs.any() else None
 
 

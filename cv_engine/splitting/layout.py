@@ -119,7 +119,7 @@ class _PlannedLayout(SplitLayout):
 
     def __init__(self, plan: Plan, reach: Reach) -> None:
         super().__init__(reach, plan.cv.get_n_splits())
-        self.plan, self._full_gaps = plan, gaps_for(reach)
+        self.plan, self._full_gaps = plan, plan.full_gaps if reach is plan.reach else gaps_for(reach)
 
     def _lanes(self, numbers: list[int]) -> list[Lane]:
         splits = zip(numbers, self.plan.cv.test_groups(numbers), strict=True)

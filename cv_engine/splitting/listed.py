@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Ints, whole_number
 from cv_engine._core.errors import InputError
-from cv_engine._core.periods import Timeline
-from cv_engine._core.wording import quote
+from cv_engine._core.periods import Timeline, index_of
+from cv_engine._core.wording import quote, time_text
 from cv_engine.splitting.purging import SplitRole, row_numbers
 from cv_engine.splitting.splitters import Splitter
 
@@ -55,7 +55,7 @@ def list_splits(cv: Any, X: Any, y: Any, groups: ArrayLike | None, times: ArrayL
     if isinstance(cv, Splitter):
         timeline = cv.timeline(X, groups, times=times)
         pairs = ((timeline.rows(train), timeline.rows(test)) for train, test in cv.plan(timeline).runs())
-    elif hasattr(cv, "split") and not isinstance(cv, str | bytes):
+    elif hasattr(cv, "split") and not isinstance(cv, str | bytes | type):
         timeline = _timeline_beside_groups(X, groups, times)
         has_columns = hasattr(X, "shape") and not isinstance(X, pd.Index)
         table = X if has_columns else np.zeros((len(timeline.period_of_row), 1))
@@ -76,9 +76,7 @@ def list_splits(cv: Any, X: Any, y: Any, groups: ArrayLike | None, times: ArrayL
 
 def _timeline_beside_groups(X: Any, groups: ArrayLike | None, times: ArrayLike | None) -> Timeline:
     """Another library's splitter may group by asset or by month, so its groups are times only for want of others."""
-    has_dates = (
-        isinstance(X, pd.DataFrame | pd.Series | pd.Index) and Timeline.of_dates(getattr(X, "index", X)) is not None
-    )
+    has_dates = (index := index_of(X)) is not None and Timeline.of_dates(index) is not None
     return Timeline.of(X, None if has_dates or times is not None else groups, times=times)
 
 
@@ -137,7 +135,7 @@ def _role_numbers(roles: "pd.Series[Any]") -> Ints:
     codes, words = pd.factorize(roles, use_na_sentinel=False)
     numbers = _ROLE_NAMES.get_indexer(pd.Index([str(word).strip().lower() for word in words]))
     if numbers.min() < 0:
-        raise InputError(f"{quote(words[numbers.argmin()])} is not a role. Use {', '.join(_ROLE_NAMES)}.")
+        raise InputError(f"{quote(words[int(numbers.argmin())])} is not a role. Use {', '.join(_ROLE_NAMES)}.")
     return np.asarray(numbers[codes])
 
 
@@ -149,5 +147,7 @@ def _covering(dates: pd.Index, timeline: Timeline | None) -> Timeline:
     if shared.all():
         return timeline
     if not shared.any() or len(timeline) < len(timeline.period_of_row):
-        raise InputError(f"X has no row for {quote(dates[~shared][0])}. Pass the rows that were split, or no X at all.")
+        raise InputError(
+            f"X has no row for {quote(time_text(dates[~shared][0]))}. Pass the rows that were split, or no X at all."
+        )
     return _covering(dates.union(timeline.times), None)

@@ -122,36 +122,57 @@ class UnevenGaps:
 
     def segments(self, blocks: Runs) -> list[Segment]:
         """As `Gaps.segments`. A period is dropped if any of its rows reaches too far."""
-        clock, label_end = self.reach.clock, self.reach.latest_label_end
-        purged, embargoed, tested = np.zeros((3, self.n_periods), dtype=bool)
+        roles = np.full(self.n_periods, SplitRole.TRAIN, dtype=np.int8)
+        # A period may have several roles, by different blocks. The later one here is the one that counts.
         for start, stop in blocks:
-            tested[start:stop] = True
-            first = self._latest_end_so_far.searchsorted(clock[start])
-            purged[first:start] |= label_end[first:start] >= clock[start]
-
-            labels_end = int(label_end[start:stop].max())
-            labels_stop = int(clock.searchsorted(labels_end, side="right"))
-            if self.embargo not in _RULES_WITHOUT_A_PURGE_AFTER:
-                purged[stop:labels_stop] = True
-            elif self.embargo == "max":
-                embargoed[stop:labels_stop] = True
-
-            if self._looking_back is not None:
-                guarded_until = clock[stop - 1] if self.embargo in _RULES_WITHOUT_A_PURGE_AFTER else labels_end
-                embargoed[stop:] |= self._looking_back[stop:] <= guarded_until
-            elif self.embargo != "none":
-                embargoed[labels_stop : labels_stop + _periods_embargoed(self.embargo, self.n_periods)] = True
-        roles = np.zeros(self.n_periods, dtype=np.int8)
-        for flags, role in (embargoed, SplitRole.EMBARGOED), (purged, SplitRole.PURGED), (tested, SplitRole.TEST):
-            roles[flags] = role
+            self._embargo(roles, start, stop)
+        for start, stop in blocks:
+            self._purge(roles, start, stop)
+        for start, stop in blocks:
+            roles[start:stop] = SplitRole.TEST
         return segments_of(roles)
 
+    def _purge(self, roles: NDArray[np.int8], start: int, stop: int) -> None:
+        block_begins = self.reach.clock[start]
+        first = self._latest_end_so_far.searchsorted(block_begins)
+        roles[first:start][self.reach.latest_label_end[first:start] >= block_begins] = SplitRole.PURGED
+        if self.embargo not in _RULES_WITHOUT_A_PURGE_AFTER:
+            roles[stop : self._labels_stop(start, stop)] = SplitRole.PURGED
+
+    def _embargo(self, roles: NDArray[np.int8], start: int, stop: int) -> None:
+        match self.embargo:
+            case "none":
+                pass
+            case "lookback":
+                self._embargo_readers(roles, stop, of_time=self.reach.clock[stop - 1])
+            case "max":
+                roles[stop : self._labels_stop(start, stop)] = SplitRole.EMBARGOED
+                self._embargo_readers(roles, stop, of_time=self.reach.clock[stop - 1])
+            case width if width is None or is_duration(width):
+                self._embargo_readers(roles, stop, of_time=self.reach.latest_label_end[start:stop].max())
+            case width:
+                first = self._labels_stop(start, stop)
+                roles[first : first + _periods_embargoed(width, self.n_periods)] = SplitRole.EMBARGOED
+
+    def _embargo_readers(self, roles: NDArray[np.int8], first: int, *, of_time: int) -> None:
+        """Embargo the periods from `first` on that look back as far as this time."""
+        stop = self._earliest_look_from_here.searchsorted(of_time, side="right")
+        roles[first:stop][self._looking_back[first:stop] <= of_time] = SplitRole.EMBARGOED
+
+    def _labels_stop(self, start: int, stop: int) -> int:
+        """The first period after all the labels of a block."""
+        return int(self.reach.clock.searchsorted(self.reach.latest_label_end[start:stop].max(), side="right"))
+
     @cached_property
-    def _looking_back(self) -> Ints | None:
-        """For an embargo that is no count of periods, the earliest time that it takes each period to read."""
+    def _looking_back(self) -> Ints:
+        """For each period, the earliest time that the embargo takes it to read."""
         if is_duration(self.embargo):
             return self.reach.looking_back(self.embargo, "embargo")
-        return self.reach.earliest_feature_start if self.embargo in (None, "max", "lookback") else None
+        return self.reach.earliest_feature_start
+
+    @cached_property
+    def _earliest_look_from_here(self) -> Ints:
+        return np.minimum.accumulate(self._looking_back[::-1])[::-1].copy()
 
     @cached_property
     def _latest_end_so_far(self) -> Ints:

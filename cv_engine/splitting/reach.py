@@ -10,16 +10,20 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Bools, Ints, whole_number
-from cv_engine._core.dates import as_times, is_dated
+from cv_engine._core.dates import as_times, in_utc, is_dated
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import Timeline, one_for_each_row
+from cv_engine._core.wording import time_text
 
 Duration = timedelta | np.timedelta64 | pd.offsets.BaseOffset
 Lookback = int | Duration
 Horizon = int | Duration | ArrayLike
 
-_WEEKS_THAT_SHOW_A_CALENDAR = 12
-_SHARE_OF_WEEKS_THAT_SHOWS_IT = 0.9
+_STEADY_CHANGE, _STEADY_SHARE = 0.02, 2 / 3
+"""A panel's size changes by no more than this in this share of its periods. A list of events is less steady."""
+_LONGEST_HOLIDAY = 10
+_FEWEST_HOLIDAYS = 3
+"""Fewer dips in a panel's size than this may be one asset leaving as another joins."""
 
 
 def is_duration(value: object) -> TypeGuard[Duration]:
@@ -100,7 +104,7 @@ class Reach:
     def clock(self) -> Ints:
         """The time of each period."""
         moments = _moments(self.timeline.times)
-        return _ticks(moments) if self.timeline.is_dated else np.arange(len(moments))
+        return _ticks(moments) if isinstance(moments, pd.DatetimeIndex) else np.arange(len(moments))
 
     @cached_property
     def label_end(self) -> Ints:
@@ -196,14 +200,14 @@ class _Calendars:
         if isinstance(assets, pd.MultiIndex) and len(assets) == n_periods * np.prod(assets.levshape):
             return None  # Every asset is there in every period.
         assert timeline.asset_of_row is not None
-        visits, visit_of_row = np.unique(
-            timeline.asset_of_row * n_periods + timeline.period_of_row, return_inverse=True
-        )
-        asset, period = np.divmod(visits, n_periods)
-        same_asset = asset[1:] == asset[:-1]
-        if not (np.diff(period)[same_asset] > 1).any():
+        # One number for each visit, spaced so that the next asset's first is never the last one plus 1.
+        keys = timeline.asset_of_row * (n_periods + 1) + timeline.period_of_row
+        n_unbroken_stays = 1 + np.count_nonzero(np.diff(np.sort(keys)) > 1)
+        if n_unbroken_stays == np.count_nonzero(np.bincount(timeline.asset_of_row)):
             return None
-        firsts = np.flatnonzero(np.concatenate([[True], ~same_asset]))
+        visits, visit_of_row = np.unique(keys, return_inverse=True)
+        asset, period = np.divmod(visits, n_periods + 1)
+        firsts = np.flatnonzero(np.diff(asset, prepend=-1))
         sizes = np.diff(firsts, append=len(visits))
         return cls(period, np.repeat(firsts, sizes), np.repeat(firsts + sizes - 1, sizes), visit_of_row)
 
@@ -211,35 +215,31 @@ class _Calendars:
         """Beyond an asset's first and last rows, as in a warm-up that was cut off, it keeps its average pace."""
         wanted = np.arange(len(self.period)) + steps
         reached = np.clip(wanted, self.first_visit, self.last_visit)
-        n_steps = self.last_visit - self.first_visit
-        span = self.period[self.last_visit] - self.period[self.first_visit]
-        pace = np.maximum(span / np.maximum(n_steps, 1), 1)
-        beyond = np.ceil(np.abs(wanted - reached) * pace).astype(np.intp)
-        return np.asarray(self.period[reached] + np.sign(steps) * beyond)[self.visit_of_row]
+        periods = self.period[reached]
+        beyond = np.flatnonzero(wanted != reached)
+        first, last = self.first_visit[beyond], self.last_visit[beyond]
+        pace = np.maximum((self.period[last] - self.period[first]) / np.maximum(last - first, 1), 1)
+        steps_left = np.abs(wanted[beyond] - reached[beyond])
+        periods[beyond] += np.sign(steps) * np.ceil(steps_left * pace).astype(np.intp)
+        return periods[self.visit_of_row]
 
 
 def _refuse_unnamed_calendars(timeline: Timeline) -> None:
-    """Fewer rows on one day of the week, week after week, show that some assets rest while others trade."""
-    if not isinstance(timeline.times, pd.DatetimeIndex) or len(timeline.period_of_row) == len(timeline):
+    """A steady number of rows a period, which dips and comes back, shows that some assets rest while others trade."""
+    if len(timeline.period_of_row) == len(timeline):
         return
-    n_rows = np.bincount(timeline.period_of_row)
-    if n_rows.min() == n_rows.max():
-        return
-    # Day 0 was a Thursday, so adding 3 starts each week on a Monday.
-    days = timeline.times.tz_localize(None).to_numpy().astype("datetime64[D]").astype(np.intp) + 3
-    week, weekday = np.divmod(days - days[0] // 7 * 7, 7)
-    busiest = np.zeros((week[-1] + 1, 7), dtype=np.intp)
-    np.maximum.at(busiest, (week, weekday), n_rows)
-    wednesday = busiest[:, 2]
-    for quiet_day in busiest[:, 4:].T:  # Friday, Saturday and Sunday.
-        both_open = (quiet_day > 0) & (wednesday > 0)
-        thinner = (quiet_day < wednesday)[both_open]
-        if len(thinner) >= _WEEKS_THAT_SHOW_A_CALENDAR and thinner.mean() >= _SHARE_OF_WEEKS_THAT_SHOWS_IT:
-            raise InputError(
-                "Fewer rows fall at the weekend, so the assets keep different calendars, but nothing says which row is "
-                "which asset. Index X by date and asset, pass such an index as times=, or give horizon and lookback "
-                "as durations."
-            )
+    n_rows = timeline.period_sizes
+    changes = np.diff(n_rows)
+    changed = np.flatnonzero(changes)
+    first, then = changed[:-1], changed[1:]
+    falls_and_rises = (changes[first] < 0) & (changes[then] > 0) & (then - first <= _LONGEST_HOLIDAY)
+    dips = first[falls_and_rises & (n_rows[then] < np.median(n_rows))] + 1
+    if len(dips) >= _FEWEST_HOLIDAYS and np.mean(np.abs(changes) <= _STEADY_CHANGE * n_rows[1:]) >= _STEADY_SHARE:
+        raise InputError(
+            f"Some rows are missing on {time_text(timeline.times[dips[0]])} and other dates, so the assets keep "
+            "different calendars, but nothing says which row is which asset. Index X by date and asset, pass such an "
+            "index as times=, or give horizon and lookback as durations."
+        )
 
 
 def _moved(timeline: Timeline, duration: Duration, name: str, direction: int) -> pd.DatetimeIndex:
@@ -262,8 +262,8 @@ def _moments(times: pd.Index) -> pd.Index:
     return times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times
 
 
-def _ticks(moments: pd.Index) -> Ints:
-    return np.asarray(moments.values).view(np.intp)
+def _ticks(moments: pd.DatetimeIndex) -> Ints:
+    return np.asarray(in_utc(moments)).view(np.intp)
 
 
 def _kind_of(times: pd.Index) -> tuple[bool, bool, bool]:

@@ -175,6 +175,11 @@ class Plan:
     def __repr__(self) -> str:
         return f"Plan: {self.cv!r} over {self.gaps.n_periods:,} periods."
 
+    @cached_property
+    def full_gaps(self) -> Gaps | UnevenGaps:
+        """The gaps that leave no leak. Under the default embargo they are `gaps` itself."""
+        return self.gaps if self.gaps.embargo is None else gaps_for(self.reach)
+
     def segments(self, tested: Sequence[int]) -> list[Segment]:
         """The timeline of the split that tests these groups. It may hold no training period."""
         blocks: list[tuple[int, int]] = []

@@ -138,7 +138,7 @@ def test_textbook_example():
     assert sizes[:3, 0].tolist() == [1274, 1209, 1209]
     assert 2000 - sizes.sum(axis=1).mean() == pytest.approx(86.67, abs=0.005)
 
-    dates = split_table(cv, range(2000)).query("split == 7").groupby("role")["date"].agg(list)
+    dates = split_table(cv, range(2000)).query("split == 7").groupby("role", observed=True)["date"].agg(list)
     assert dates["test"] == [*range(333, 666), *range(1332, 1665)]
     assert dates["purged"] == [*range(328, 333), *range(1327, 1332)]
     assert dates["embargoed"] == [*range(666, 726), *range(1665, 1725)]

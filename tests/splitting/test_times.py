@@ -33,7 +33,7 @@ SPELLINGS = {
         date_format: text(date_format)
         for date_format in (
             *("%Y-%m-%d", "%Y%m%d", "%Y.%m.%d", "%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y %H:%M"),
-            *("%m/%d/%y", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y", "%B %d, %Y"),
+            *("%m/%d/%y", "%m/%d/%Y %I:%M %p", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y", "%B %d, %Y"),
         )
     },
 }
@@ -106,12 +106,22 @@ def test_other_labels_give_the_same_splits_or_a_refusal(spelling, seed):
 
 
 @pytest.mark.parametrize("container", WITH_DATES)
-def test_two_calendars_whose_assets_are_not_named_are_refused(container):
-    X, times, groups = WITH_DATES[container](panel("coin and share"))
+@pytest.mark.parametrize(
+    "holidays", [DAYS[DAYS.day_of_week > 4], DAYS[[17, 50, 51, 52, 110]]], ids=["weekends", "a few"]
+)
+def test_two_calendars_whose_assets_are_not_named_are_refused(holidays, container):
+    X, times, groups = WITH_DATES[container](pd.DataFrame({"date": DAYS.append(DAYS.drop(holidays)), "x": 0.0}))
     with pytest.raises(InputError, match="different calendars"):
         splits_of(X, times, groups)
     days = {name: pd.Timedelta(days=count) for name, count in GAPS.items()}
     assert len(list(PurgedKFold(3, **days, times=times).split(X, groups=groups))) == 3
+
+
+@pytest.mark.parametrize("events_a_day", [0.1, 1, 5, 1000])
+def test_events_are_not_taken_for_assets_on_holiday(events_a_day):
+    days = pd.date_range("2010", periods=1000)
+    dates = days.repeat(np.random.default_rng(0).poisson(events_a_day, len(days)))
+    assert len(list(PurgedKFold(3, **GAPS).split(dates))) == 3
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -139,10 +149,10 @@ def test_a_date_column_is_refused_until_it_is_passed_as_times(table):
 
 
 def test_one_series_with_a_date_column_must_be_oldest_first():
-    X = pd.DataFrame({"date": DAYS, "x": 0.0})
+    X = pd.DataFrame({"year": DAYS.year, "date": DAYS, "x": 0.0})
     assert splits_of(X, None, None) == splits_of(range(len(X)), None, None)
     with pytest.raises(InputError, match="not in order"):
-        splits_of(X[::-1].reset_index(drop=True), None, None)
+        splits_of(X[["date", "x"]][::-1].reset_index(drop=True), None, None)
 
 
 @pytest.mark.parametrize(
@@ -152,6 +162,8 @@ def test_one_series_with_a_date_column_must_be_oldest_first():
         (np.arange(100)[::-1], "not in order"),
         ([f"AAPL {row:03}" for row in range(100)], "neither dates nor numbers"),
         (pd.MultiIndex.from_product([["A", "B"], range(50)]), "No level"),
+        (pd.MultiIndex.from_product([range(2000, 2010), range(1, 13)], names=["year", "month"]), "No level"),
+        ([*DAYS[:99].strftime("%d/%m/%Y"), "Total"], "“Total” is not a date"),
         (pd.MultiIndex.from_arrays([DAYS[:100], DAYS[20:120]]), "both hold dates"),
         (["01/02/2018", "02/03/2018"] * 50, "the day or the month"),
         ([*DAYS[:99].strftime("%Y-%m-%d"), "Total"], "“Total” is not a date"),
