@@ -19,10 +19,29 @@ _MAX_CELLS = 200_000_000
 
 
 def assemble_paths(table: pd.DataFrame, *, periods_per_year: float | None = None, risk_free: float = 0.0) -> Paths:
-    """Paths from `split, date, return` over each split's test rows, with splits counted from 0.
+    """Paths from the test returns of splits that another tool ran. N, k and the groups are read from the table.
 
-    N, k and the groups are read from the table. A `path` column, as `Paths.to_frame` writes, is followed.
-    Nothing here can tell whether the splits were purged.
+    Parameters
+    ----------
+    table : DataFrame
+        The columns `split`, `date` and `return`, over each split's test rows, with splits counted from 0.
+        A `path` column, as `Paths.to_frame` writes, is followed. With a `role` column, only test rows are read.
+    periods_per_year : float, optional
+        By default it is read from the dates, and is 252 without dates.
+    risk_free : float
+        The annual rate that every Sharpe is measured above.
+
+    Returns
+    -------
+    Paths
+        They keep the table's dates. Returns alone cannot show whether the splits were purged.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"split": [0, 0, 1, 1, 2, 2], "date": [0, 1, 0, 2, 1, 2]})
+    >>> table["return"] = [0.01, 0.02, -0.01, 0.03, -0.02, -0.03]
+    >>> assemble_paths(table).returns.T.to_numpy().tolist()
+    [[0.01, 0.02, 0.03], [-0.01, -0.02, -0.03]]
     """
     if missing := [name for name in ("split", "date", "return") if name not in table]:
         raise InputError(f"The table needs the columns split, date and return. It lacks {', '.join(missing)}.")

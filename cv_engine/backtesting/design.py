@@ -11,8 +11,8 @@ from cv_engine.splitting.splitters import CombinatorialPurgedCV, Splitter
 
 MAX_PATH_RETURNS = 50_000_000
 """Paths times periods. Their returns then take 400 MB, and their turnover as much again."""
-MAX_PATH_PREDICTIONS = 200_000_000
-"""Paths times rows of X. Their predictions then take 1.6 GB."""
+MAX_PATH_PREDICTIONS = 100_000_000
+"""Paths times rows of X. Their predictions then take 800 MB, and their positions as much again."""
 
 
 @dataclass(frozen=True)

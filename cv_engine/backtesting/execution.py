@@ -3,21 +3,40 @@
 import pickle
 import tempfile
 import threading
+import uuid
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Executor, Future, as_completed
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import lru_cache, partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
+
+from cv_engine._core.errors import InputError
 
 Progress = Callable[[int, int], object]
 """Called with the fits done and the fits in all."""
 Result = TypeVar("Result")
 
+_LOADING = threading.Lock()
+
 
 class FitError(ValueError):
-    """A model failed on one split. The model's own error is the `__cause__`."""
+    """A model failed on one split. The message names the split, and the model's own error is the `__cause__`.
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> returns = cv.simulate_break(100)
+    >>> X, y = cv.features_and_labels(returns, horizon=1, lookback=1)
+    >>> try:
+    ...     cv.backtest(cv.Ridge(alpha=-1), X, y, returns, cv.WalkForward(3, horizon=1))
+    ... except cv.FitError as error:
+    ...     print(error)
+    The fit failed in split 0: InputError: alpha must be above 0, not -1.
+    """
 
 
 def run_all(
@@ -26,49 +45,76 @@ def run_all(
     jobs: Sequence[object],
     executor: Executor | None,
     progress: Progress | None,
-) -> list[Result]:
-    """`work(data, job)` for each job, in order. The first failure names its job and cancels the rest."""
-    results: dict[int, Result] = {}
+) -> Generator[Result, None, None]:
+    """`work(data, job)` for each job, in order. A failure names its job. It cancels the rest, as closing this does."""
 
-    def collect(number: int, get: Callable[[], Result]) -> None:
+    def finish(number: int, n_done: int, get: Callable[[], Result]) -> Result:
         try:
-            results[number] = get()
+            result = get()
         except Exception as error:
             raise FitError(f"The fit failed in {jobs[number]}: {type(error).__name__}: {error}") from error
         if progress:
-            progress(len(results), len(jobs))
+            progress(n_done, len(jobs))
+        return result
 
     if progress:
         progress(0, len(jobs))
     if executor is None:
         for number, job in enumerate(jobs):
-            collect(number, partial(work, data, job))
-    else:
-        futures: dict[Future[Result], int] = {}
-        with _shared(data, executor) as handle:
-            try:
-                for number, job in enumerate(jobs):
-                    futures[executor.submit(_unpack_and_run, work, handle, job)] = number
-                for future in as_completed(futures):
-                    collect(futures[future], future.result)
-            finally:
-                for future in futures:
-                    future.cancel()
-    return [results[number] for number in range(len(jobs))]
+            yield finish(number, number + 1, partial(work, data, job))
+        return
+    if not hasattr(executor, "map") or hasattr(executor, "get_executor"):
+        raise InputError("executor must be a concurrent.futures executor. For Dask, pass client.get_executor().")
+
+    waiting: dict[Future[Result], int] = {}
+    early: dict[int, Result] = {}
+    next_in_turn = 0
+    with _shared(data, executor) as handle:
+        try:
+            for number, job in enumerate(jobs):
+                waiting[executor.submit(_unpack_and_run, work, handle, job)] = number
+            for n_done, future in enumerate(as_completed(waiting), start=1):
+                number = waiting.pop(future)
+                early[number] = finish(number, n_done, future.result)
+                while next_in_turn in early:
+                    yield early.pop(next_in_turn)
+                    next_in_turn += 1
+        finally:
+            for future in waiting:
+                future.cancel()
 
 
 @contextmanager
-def _shared(data: object, executor: Executor) -> Iterator[object]:
-    client = getattr(executor, "_client", None)
-    if client is not None and hasattr(client, "scatter"):  # Dask, whose workers may be on other machines.
-        # Scattered data is lost with the last worker that holds it. A task's result is made again.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            handle = client.submit(pickle.loads, pickle.dumps(data, pickle.HIGHEST_PROTOCOL), pure=False)
-        yield handle
-    else:
+def _shared(data: object, executor: Executor) -> Iterator["_Parcel | _DaskDataset"]:
+    """A small handle by which the executor's workers get the data."""
+    if not type(executor).__module__.startswith("distributed."):
         with ExitStack() as cleanup:
             yield _Parcel(data, cleanup)
+        return
+    dataset = _DaskDataset(f"cv-engine-{uuid.uuid4().hex}")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        executor.submit(dataset.publish, pickle.dumps(data, pickle.HIGHEST_PROTOCOL)).result()
+    try:
+        yield dataset
+    finally:
+        executor.submit(dataset.withdraw).result()
+
+
+@dataclass(frozen=True)
+class _DaskDataset:
+    """Data that Dask's scheduler keeps, so that it outlives any worker. These methods run on the workers."""
+
+    name: str
+
+    def publish(self, content: bytes) -> None:
+        import_module("distributed").get_client().publish_dataset(content, name=self.name, override=True)
+
+    def read_bytes(self) -> bytes:
+        return bytes(import_module("distributed").get_client().get_dataset(self.name))
+
+    def withdraw(self) -> None:
+        import_module("distributed").get_client().unpublish_dataset(self.name)
 
 
 class _Parcel:
@@ -90,11 +136,13 @@ class _Parcel:
 
 
 @lru_cache(maxsize=1)
-def _load(file: Path) -> object:
-    with file.open("rb") as stream:
-        return pickle.load(stream)
+def _load(source: Path | _DaskDataset) -> object:
+    return pickle.loads(source.read_bytes())
 
 
-def _unpack_and_run(work: Callable[[Any, Any], Result], handle: object, job: object) -> Result:
-    data = _load(handle) if isinstance(handle, Path) else handle.data if isinstance(handle, _Parcel) else handle
+def _unpack_and_run(work: Callable[[Any, Any], Result], handle: _Parcel | Path | _DaskDataset, job: object) -> Result:
+    if isinstance(handle, _Parcel):
+        return work(handle.data, job)
+    with _LOADING:  # A worker's threads fetch the data once between them.
+        data = _load(handle)
     return work(data, job)

@@ -1,133 +1,325 @@
 """A model's backtest paths: fit it afresh in each split, stitch its positions, then book them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
+from contextlib import closing
+from dataclasses import dataclass, fields
 from functools import cached_property, partial
-from typing import Any, TypedDict, Unpack
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
-from cv_engine._core.checks import real_number, whole_number
+from cv_engine._core.checks import Floats, real_number
 from cv_engine._core.errors import InputError
-from cv_engine._core.periods import year_length
+from cv_engine._core.periods import Timeline, count_rows, year_length
+from cv_engine._core.wording import counted
+from cv_engine.backtesting.costs import net_of_costs
+from cv_engine.backtesting.design import Design, check_size, total_paths
 from cv_engine.backtesting.execution import Progress, run_all
-from cv_engine.backtesting.fitting import Fit, Forecast, PositionRule, Sample, aligned, asset_numbers, numbers, run_fit
-from cv_engine.backtesting.ledger import Ledger
+from cv_engine.backtesting.fitting.alignment import is_row_count, period_labels, row_labels
+from cv_engine.backtesting.fitting.copies import check_model, describe, unfitted_copy, weight_keyword
+from cv_engine.backtesting.fitting.fits import Fit, Forecast, Sample, run_fit
+from cv_engine.backtesting.fitting.positions import PositionRule, Sizing, rank_ic
+from cv_engine.backtesting.ledger import Hold, Ledger
+from cv_engine.backtesting.market_returns import MarketReturns, refuse_unclear_months
 from cv_engine.backtesting.paths import Paths, path_frame
-from cv_engine.examples.models import Model, fresh
+from cv_engine.examples.models import Model
+from cv_engine.splitting.reach import Duration, check_length, label_end_times
 from cv_engine.splitting.splitters import Splitter, check_splitter
 
-MAX_PATH_CELLS = 500_000_000
+_ROUNDING = 1e-9
+"""Means that vary by less than this share of the largest label differ by rounding alone."""
 
 
-class Options(TypedDict, total=False):
-    """What `backtest` and the tuning functions take besides the model, the data and the splitter."""
+def backtest(
+    model: Model,
+    X: Any,
+    y: ArrayLike,
+    returns: ArrayLike | pd.DataFrame,
+    cv: Splitter,
+    *,
+    cost_bps: float = 0.0,
+    position: PositionRule | None = None,
+    predict_proba: bool = False,
+    hold: int | Duration | None = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    assets: ArrayLike | None = None,
+    periods_per_year: float | None = None,
+    risk_free: float = 0.0,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Paths:
+    """The out-of-sample paths of trading a model's predictions, with the model fitted afresh in each split.
+
+    Parameters
+    ----------
+    model : object with ``fit`` and ``predict``
+        It is copied for each split, and must not have learned anything that a copy would keep.
+    X : DataFrame or array
+        The features, indexed by the date on which they were known, or by date and asset.
+    y : Series or array
+        The labels. A Series is matched to X by label, and an array by position. A row whose label is NaN is
+        predicted, but not trained on.
+    returns : Series, array or DataFrame
+        Fractions. ``returns[t]`` is the return over (t−1, t], so a position taken at t earns those dated after t.
+        They may have more dates than X. For a panel, index them like X, or give one column for each asset.
+    cv : CombinatorialPurgedCV, PurgedKFold or WalkForward
+        The splits.
+    cost_bps : float
+        The cost of trading one unit, in basis points.
+    position : "sign", "rank" or function, optional
+        By default the prediction's sign; with labels of 0 and 1, long above a half and short below. "rank" makes
+        a long-short book of each date's assets, neutral and with a gross exposure of 1. A function gets one split's
+        predictions as a Series, labelled by date and asset, and gives a position for each.
+    predict_proba : bool
+        Take a classifier's probability of up, less that of down, as its prediction. By default that is the position.
+    hold : int or duration, optional
+        How long a position is held, in its asset's rows of X or in time. By default, until its label ends.
+    sample_weight : Series or array, optional
+        A weight for each row. It reaches the model's ``fit``, through pipelines and searches too.
+    groups, assets : Series or array, optional
+        Each row's timestamp and asset, where X's index does not give them.
+    periods_per_year : float, optional
+        By default it is read from the returns' dates, and is 252 without dates.
+    risk_free : float
+        The annual rate that every Sharpe is measured above.
+    executor : concurrent.futures.Executor, optional
+        Where the fits run. The result is the same bit for bit.
+    progress : function, optional
+        Called with the fits done and the fits in all.
+
+    Returns
+    -------
+    Paths
+        One return for each date and path, dated when it was earned, and the predictions behind them.
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> returns = cv.simulate_break(1000, before=0.3, after=0.3)
+    >>> X, y = cv.features_and_labels(returns, horizon=1, lookback=1)
+    >>> paths = cv.backtest(cv.Ridge(), X, y, returns, cv.CombinatorialPurgedCV(6, 2, horizon=1, lookback=1))
+    >>> paths.n_paths, bool(paths.sampling_interval()[0] > 0)
+    (5, True)
+    """
+    backtester = Backtester(model, X, y, returns, cv, Options.among(locals()))
+    settings: list[Mapping[str, Any]] = [{}] * len(backtester.splits)
+    with backtester.run(backtester.fits(settings)) as forecasts:
+        return backtester.paths(forecasts, describe(model))
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords that `backtest` and the searches share. `backtest` explains them."""
 
     cost_bps: float
-    """The cost of trading one unit, in basis points."""
-    hold: int | None
-    """Periods a position is held; by default max(horizon, 1). Needed with per-row label ends."""
-    groups: ArrayLike | None
-    """Each row's timestamp, if X's index does not give it."""
-    assets: ArrayLike | None
-    """Each row's asset, if X's index does not give it."""
     position: PositionRule | None
-    """From predictions to positions; by default the sign, with a classifier's 0 and 1 as short and long."""
+    predict_proba: bool
+    hold: int | Duration | None
+    sample_weight: ArrayLike | None
+    groups: ArrayLike | None
+    assets: ArrayLike | None
     periods_per_year: float | None
     risk_free: float
-    """An annual rate, taken off every Sharpe."""
     executor: Executor | None
     progress: Progress | None
 
-
-def backtest(model: Model, X: Any, y: ArrayLike, returns: ArrayLike, cv: Splitter, **options: Unpack[Options]) -> Paths:
-    """The out-of-sample paths of a model that trades on the sign of its predictions.
-
-    `returns[t]` is the return over (t−1, t], so the position taken at t earns `returns[t+1]`. Rows whose
-    label is NaN are predicted but not trained on. See `Options` for the keyword arguments.
-    """
-    trial = Trial(model, X, y, returns, cv, **options)
-    return trial.paths(trial.run(trial.fits([{}] * cv.get_n_splits(), residuals=True)))
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "Options":
+        """The options among all the arguments of a call."""
+        return cls(**{option.name: arguments[option.name] for option in fields(cls)})
 
 
-class Trial:
-    """A backtest's checked inputs, shared by all its fits."""
+class Stitched(NamedTuple):
+    """Predictions and positions as paths by rows of X, and whether a classifier made them."""
+
+    predictions: NDArray[Any]
+    positions: Floats
+    from_classifier: bool
+
+
+class Backtester:
+    """A backtest's checked inputs, which all its fits and paths share. Each of `candidates` is checked too."""
 
     def __init__(
-        self, model: Model, X: Any, y: ArrayLike, returns: ArrayLike, cv: Splitter, **options: Unpack[Options]
+        self,
+        model: Model,
+        X: Any,
+        y: ArrayLike,
+        returns: Any,
+        cv: Splitter,
+        options: Options,
+        candidates: Sequence[Mapping[str, Any]] = ({},),
     ) -> None:
-        if unknown := options.keys() - Options.__optional_keys__:
-            raise TypeError(f"Unknown option {min(unknown)!r}. The options are {', '.join(Options.__annotations__)}.")
         check_splitter(cv)
-        fresh(model)
-        self.model, self.options = model, options
-        self.cost_bps = real_number("cost_bps", options.get("cost_bps", 0), least=0)
-        self.risk_free = real_number("risk_free", options.get("risk_free", 0))
-        self.sample = Sample.of(model, X, y, options.get("groups"))
-        timeline = self.sample.timeline
-        if cv.n_paths * len(self.sample.y) > MAX_PATH_CELLS:
-            raise InputError(f"{cv.n_paths:,} paths of {len(self.sample.y):,} rows are too many. Set max_paths=.")
+        for settings in candidates:
+            _check_candidate(model, settings, options)
+        self.model, self.cv, self.options = model, cv, options
+        self.cost_bps = real_number("cost_bps", options.cost_bps, least=0)
+        self.risk_free = real_number("risk_free", options.risk_free)
+
+        timeline = _timeline(X, y, returns, cv, options)
+        self.sample = Sample.of(model, X, y, timeline, options.sample_weight)
+        self.sizing = Sizing(options.position, options.predict_proba, self.sample, row_labels(timeline))
+        self.market = MarketReturns.of(returns, timeline)
+        refuse_unclear_months(timeline, self.market)
+        check_size(cv, n_periods=len(self.market.calendar), n_rows=len(self.sample.y))
+
         self.path_table, self.plan = cv.path_table, cv.plan(timeline)
         self.splits = list(self.plan.runs())
-        self.edges = self.plan.edges[-self.path_table.shape[1] - 1 :]
-
-        if (hold := options.get("hold")) is None:
-            if not isinstance(cv.horizon, int):
-                raise InputError("With per-row label ends, say how many periods a position is held: pass hold=.")
-            hold = max(cv.horizon, 1)
-        assets = asset_numbers(X, options.get("assets"), len(self.sample.y))
-        earned = numbers("returns", aligned("returns", returns, X))
-        self._ledger_from = partial(Ledger, timeline, assets, earned, whole_number("hold", hold, 1))
-        self.ledger = self._ledger_from(self.edges[0])
-        # From the paths' own dates, so that a saved result has the same Sharpe when it is loaded.
-        self.periods_per_year = year_length(options.get("periods_per_year"), self.ledger.times)
+        self.edges = self.plan.edges[-self.path_table.shape[1] - 1 :]  # Of the groups that are tested.
+        self.hold, self._hold_in_words = _holding(timeline, cv, options.hold)
+        self.ledger = Ledger(timeline, self.market, self.hold, first=self.edges[0], is_book=self.sizing.is_book)
+        # From the paths' own dates, so that a saved table of them has the same Sharpe when it is loaded.
+        self.periods_per_year = year_length(options.periods_per_year, self.ledger.dates)
 
     @cached_property
     def whole_ledger(self) -> Ledger:
         """Unlike `ledger`, this covers the first group of a walk-forward too."""
-        return self._ledger_from(0)
+        if not self.edges[0]:
+            return self.ledger
+        return Ledger(self.sample.timeline, self.market, self.hold, is_book=self.sizing.is_book)
 
-    def fits(self, settings: Sequence[Mapping[str, Any]], *, residuals: bool = False) -> list[Fit]:
+    def fits(self, settings: Sequence[Mapping[str, Any]]) -> list[Fit]:
         """One fit for each split, with that split's settings."""
-        first_path = set(self.path_table[0].tolist()) if residuals else set()
         return [
-            Fit(f"split {n}", self.model, train, test, its, self.options.get("position"), n in first_path)
-            for n, ((train, test), its) in enumerate(zip(self.splits, settings, strict=True))
+            Fit(f"split {number}", self.model, train, test, settings[number], self.options.predict_proba)
+            for number, (train, test) in enumerate(self.splits)
         ]
 
-    def run(self, fits: Sequence[Fit], *, done: int = 0, to_follow: int = 0) -> list[Forecast]:
-        """Progress counts the fits `done` before these and those `to_follow`."""
-        progress = self.options.get("progress")
+    def run(
+        self, fits: Sequence[Fit], *, done: int = 0, to_follow: int = 0
+    ) -> "closing[Generator[Forecast, None, None]]":
+        """The fits' forecasts, in order. Progress also counts the fits `done` before these and those `to_follow`."""
+        progress = self.options.progress
         report = (lambda some, total: progress(done + some, done + total + to_follow)) if progress else None
-        return run_all(run_fit, self.sample, fits, self.options.get("executor"), report)
+        return closing(run_all(run_fit, self.sample, fits, self.options.executor, report))
 
-    def paths(self, forecasts: Sequence[Forecast], chosen: tuple[Any, ...] = ()) -> Paths:
-        timeline, n_rows = self.sample.timeline, len(self.sample.y)
-        rows_of = [timeline.rows([run]) for run in zip(self.edges, self.edges[1:], strict=False)]
-        gross, turnover = np.empty((2, len(self.path_table), len(self.ledger.times)))
-        positions, spread = np.zeros((2, n_rows))
-        residuals = np.full(n_rows, np.nan)
-        for path, splits in enumerate(self.path_table):
-            for rows, split in zip(rows_of, splits, strict=True):
-                tested = timeline.rows(self.splits[split][1])
-                spread[tested] = forecasts[split].positions
-                positions[rows] = spread[rows]
-                if path == 0 and (predictions := forecasts[split].predictions) is not None:
-                    residuals[rows] = self.sample.y[rows] - predictions[tested.searchsorted(rows)]
-            gross[path], turnover[path] = self.ledger.book(positions)
-        by_period = None
-        if (known := ~np.isnan(residuals)).any():
-            total, count = (np.bincount(timeline.period_of_row[known], part) for part in (residuals[known], None))
-            by_period = total[count > 0] / count[count > 0]
+    def paths(self, forecasts: Iterator[Forecast], model_in_words: str, chosen: tuple[Any, ...] = ()) -> Paths:
+        """Take one forecast for each split from `forecasts`, and book the paths that they make."""
+        predictions, positions, from_classifier = self.stitch(forecasts)
+        returns, turnover = np.empty((2, len(self.path_table), len(self.ledger.dates)))
+        for path, its_positions in enumerate(positions):
+            before_costs, turnover[path] = self.ledger.book(its_positions)
+            returns[path] = net_of_costs(before_costs, turnover[path], self.cost_bps)
+
+        timeline, labels = self.sample.timeline, self.sizing.labels
+        tested = timeline.rows([(self.edges[0], self.edges[-1])]) if self.edges[0] else slice(None)
+        table, periods = path_frame(predictions[:, tested], labels[tested]), timeline.period_of_row[tested]
+        residuals = find_rank_ic = None
+        if predictions.dtype.kind == "f" and self.sample.y.dtype.kind in "biuf":
+            truth = np.where(self.sample.has_label, self.sample.y, np.nan)[tested]
+            if not from_classifier:
+                residuals = _residuals_by_period(truth, predictions[0, tested], periods)
+            if timeline.assets is not None and len(timeline) < len(labels):
+                find_rank_ic = partial(rank_ic, table, truth, periods, timeline.times)
         return Paths(
-            path_frame(gross - self.cost_bps / 1e4 * turnover, self.ledger.times),
-            self.path_table,
-            np.array(self.edges[:-1]) - self.edges[0],
-            self.periods_per_year,
-            self.risk_free,
-            self.cost_bps,
-            turnover.T,
-            chosen,
-            by_period,
+            path_frame(returns, self.ledger.dates),
+            path_table=self.path_table,
+            group_starts=self.ledger.period_starts[np.array(self.edges[:-1]) - self.edges[0]],
+            periods_per_year=self.periods_per_year,
+            risk_free=self.risk_free,
+            cost_bps=self.cost_bps,
+            turnover=turnover.T,
+            chosen=chosen,
+            residuals=residuals,
+            description=f"{model_in_words}, {self.sizing}, held {self._hold_in_words}",
+            design=Design.of(self.cv),
+            total_paths=total_paths(self.cv),
+            predictions=table,
+            _find_rank_ic=find_rank_ic,
         )
+
+    def stitch(self, forecasts: Iterator[Forecast]) -> Stitched:
+        """Take one forecast for each split, and hand each of its test groups to the path that it belongs to."""
+        timeline, from_classifier = self.sample.timeline, False
+        shape = len(self.path_table), len(self.sample.y)
+        predictions = np.zeros(shape, dtype=np.float64 if self.sample.y.dtype.kind in "biuf" else object)
+        positions = np.zeros(shape)
+        for (_, test), feeds in zip(self.splits, self._paths_fed, strict=True):
+            forecast, rows = next(forecasts), timeline.rows(test)
+            sized = self.sizing.positions(forecast.predictions, rows)
+            from_classifier |= forecast.from_classifier
+            for path, group in feeds:
+                its_rows = self._rows_of_group[group]
+                in_forecast = _places(its_rows, among=rows)
+                predictions[path, its_rows] = forecast.predictions[in_forecast]
+                positions[path, its_rows] = sized[in_forecast]
+        return Stitched(predictions, positions, from_classifier)
+
+    @cached_property
+    def _paths_fed(self) -> list[list[tuple[int, int]]]:
+        """For each split, the paths that take a group from it, with that group."""
+        fed: list[list[tuple[int, int]]] = [[] for _ in self.splits]
+        for path, splits in enumerate(self.path_table.tolist()):
+            for group, split in enumerate(splits):
+                fed[split].append((path, group))
+        return fed
+
+    @cached_property
+    def _rows_of_group(self) -> list[Any]:
+        """Each tested group's rows, as a slice where they are side by side."""
+        groups = [self.sample.timeline.rows([run]) for run in pairwise(self.edges)]
+        return [slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows for rows in groups]
+
+
+def _places(rows: Any, *, among: NDArray[np.intp]) -> Any:
+    """Where some rows stand among more rows, which are ascending."""
+    if not isinstance(rows, slice):
+        return among.searchsorted(rows)
+    return slice(*among.searchsorted([rows.start, rows.stop]))
+
+
+def _check_candidate(model: Model, settings: Mapping[str, Any], options: Options) -> None:
+    check_model(model, settings)
+    if options.sample_weight is not None:
+        weight_keyword(unfitted_copy(model, settings))
+    if options.predict_proba and not hasattr(unfitted_copy(model, settings), "predict_proba"):
+        raise InputError(f"{type(model).__name__} has no predict_proba. Use a classifier that does, or leave it out.")
+
+
+def _timeline(X: Any, y: Any, returns: Any, cv: Splitter, options: Options) -> Timeline:
+    """X's own periods. If X only counts its rows, `y` or `returns` may say which dates those are."""
+    timeline = cv.timeline(X, options.groups, options.assets)
+    if timeline.is_dated or options.groups is not None or not (timeline.index is None or is_row_count(timeline.index)):
+        return timeline
+    for other in y, returns:
+        is_row_for_row = isinstance(other, pd.Series | pd.DataFrame) and len(other) == count_rows(X)
+        if is_row_for_row and Timeline.of_dates(other.index) is not None:
+            return cv.timeline(other.index, None, options.assets)
+    return timeline
+
+
+def _holding(timeline: Timeline, cv: Splitter, hold: int | Duration | None) -> tuple[Hold, str]:
+    """How long the ledger holds each position, and the same in words."""
+    if hold is None:
+        length = max(cv.horizon, 1) if isinstance(cv.horizon, int) else cv.horizon
+    elif (length := check_length("hold", hold)) == 0:
+        raise InputError("hold must be at least 1, or a position would earn nothing.")
+    if isinstance(length, int):
+        return length, f"for {counted(length, 'period')}"
+    ends = label_end_times(timeline, length)
+    if (labels := period_labels(timeline)) is not timeline.times:  # The ends are row numbers of an undated X.
+        ends = labels.take(np.minimum(ends, len(labels) - 1).astype(np.intp))
+    return ends, "until its label ends" if hold is None else f"for {str(length).removesuffix(' 00:00:00')}"
+
+
+def _residuals_by_period(labels: Floats, predictions: Floats, periods: NDArray[np.intp]) -> Floats | None:
+    """Label minus prediction, averaged over each period's assets. None where that mean says nothing of the model.
+
+    It says nothing if the labels' own mean never varies, as when they are demeaned on each date, or the fit is exact.
+    """
+    known = ~np.isnan(labels)
+    labels, predictions, periods = labels[known], predictions[known], periods[known]
+    counts = np.bincount(periods)
+    mean_labels, mean_predictions = (
+        np.bincount(periods, values)[counts > 0] / counts[counts > 0] for values in (labels, predictions)
+    )
+    residuals = mean_labels - mean_predictions
+    if not len(labels) or min(np.ptp(mean_labels), np.ptp(residuals)) <= _ROUNDING * np.abs(labels).max():
+        return None
+    return np.asarray(residuals)

@@ -17,7 +17,7 @@ from cv_engine._core.periods import year_length
 from cv_engine._core.wording import counted, number_text, time_text
 from cv_engine.backtesting.costs import BASIS_POINT, net_of_costs
 from cv_engine.backtesting.design import Design
-from cv_engine.sharpe import NORMAL, column_sharpes, sharpe_standard_error, skew_and_kurtosis
+from cv_engine.sharpe import SharpeEstimate, column_sharpes
 
 RULES_OF_THUMB = {
     "shuffled k-fold": 0.20,
@@ -29,6 +29,8 @@ RULES_OF_THUMB = {
 }
 """Unsourced multipliers from a backtest's Sharpe to a live one. Label them so wherever they are shown."""
 
+_PATHS_MEASURED = 5
+"""The standard error is that of this many evenly spaced paths. They share one history, so more add little."""
 _QUANTILES = {"worst": 0.0, "lower_quartile": 0.25, "median": 0.5, "upper_quartile": 0.75, "best": 1.0}
 
 
@@ -184,16 +186,7 @@ class Paths:
 
         It is as wide as one path's, because the paths share one history and so add no observations.
         """
-        if real_number("confidence", confidence, above=0) >= 1:
-            raise InputError(f"confidence must be between 0 and 1, not {confidence}.")
-        if np.isnan(self.sharpe).all():
-            return math.nan, math.nan
-        mean, (skew, kurtosis) = float(np.nanmean(self.sharpe)), skew_and_kurtosis(self._values)
-        error = sharpe_standard_error(
-            mean, n_obs=len(self.returns), periods_per_year=self.periods_per_year, skew=skew, kurtosis=kurtosis
-        )
-        reach = NORMAL.inv_cdf((1 + confidence) / 2) * error
-        return mean - reach, mean + reach
+        return self._estimate.interval(confidence)
 
     def over(self, index: pd.Index) -> "Paths":
         """These paths' returns on the periods that `index` shares with them, such as those a walk-forward tests."""
@@ -296,6 +289,17 @@ class Paths:
         return self.returns.to_numpy()
 
     @cached_property
+    def _estimate(self) -> SharpeEstimate:
+        """The paths' mean Sharpe, with the standard error of a typical path."""
+        varying = np.flatnonzero(~np.isnan(self.sharpe))
+        if not len(varying):
+            return SharpeEstimate.of(self._values[:, 0], self.periods_per_year, self.risk_free)
+        some = varying[:: math.ceil(len(varying) / _PATHS_MEASURED)]
+        each = [SharpeEstimate.of(self._values[:, path], self.periods_per_year, self.risk_free) for path in some]
+        error = math.sqrt(np.mean([estimate.standard_error**2 for estimate in each]))
+        return replace(each[0], sharpe=float(self.sharpe[varying].mean()), standard_error=error)
+
+    @cached_property
     def _summary(self) -> dict[str, float]:
         end_to_end = self._values.reshape(-1, 1, order="A")
         pooled = float(column_sharpes(end_to_end, self.periods_per_year, self.risk_free)[0])
@@ -322,4 +326,4 @@ def _distribution(sharpes: Floats) -> dict[str, float]:
     series = pd.Series(defined, copy=False)
     moments = {"mean": defined.mean(), "std": series.std(), "skew": series.skew()}
     quantiles = zip(_QUANTILES, np.quantile(defined, list(_QUANTILES.values())), strict=True)
-    return {name: float(value) for name, value in [*moments.items(), *quantiles]}  # type: ignore[arg-type]
+    return {name: float(value) for name, value in [*moments.items(), *quantiles]}

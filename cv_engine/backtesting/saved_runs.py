@@ -125,7 +125,7 @@ def save_run(
     tables: dict[str, pd.DataFrame] = {}
     search = search_of(variants)
     if variants is not None:
-        facts["variants"] = _put_variants(returns_frame(variants), search, tables)
+        facts["variants"] = _put_variants(returns_frame(variants, fractions=True), search, tables)
     if paths is not None:
         facts["paths"] = _put_paths(paths, tables)
     dates = tables["variants" if paths is None else "paths"].index
@@ -184,7 +184,7 @@ def _put_variants(returns: pd.DataFrame, search: Search | None, tables: dict[str
 def _put_benchmark(benchmark: Any, dates: pd.Index, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
     if not isinstance(benchmark, pd.Series):
         raise InputError("benchmark must be one Series of returns, so that it can be matched by date.")
-    tables["benchmark"] = returns_frame(benchmark.dropna())
+    tables["benchmark"] = returns_frame(benchmark.dropna(), fractions=True)
     if not tables["benchmark"].index.isin(dates).any():
         raise InputError("The benchmark has none of the run's dates. Index it like the returns that were traded.")
     return {"name": "Benchmark" if benchmark.name is None else str(benchmark.name)}

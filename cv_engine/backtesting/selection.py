@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from cv_engine._core.checks import Floats, Ints, real_number, returns_frame
+from cv_engine._core.checks import Floats, Ints, number_frame, real_number, returns_frame
 from cv_engine._core.errors import InputError
 from cv_engine._core.moments import Moments
-from cv_engine._core.periods import Runs, Timeline, year_length
+from cv_engine._core.periods import Runs, year_length
 from cv_engine._core.wording import counted
 from cv_engine.backtesting.costs import BASIS_POINT, net_of_costs, turnover_of
 from cv_engine.backtesting.design import Design, check_size, total_paths
@@ -73,13 +73,13 @@ def select_best(
     has_trades = positions is not None or turnover is not None
     if cost_bps and not has_trades:
         raise InputError("Returns alone do not say what was traded, so cost_bps needs positions= or turnover= as well.")
-    frame = returns_frame(returns)
+    frame = returns_frame(returns, fractions=has_trades or bool(risk_free))
     check_size(cv, n_periods=len(frame))
     held = None if positions is None else _beside_returns("positions", positions, returns, frame)
     traded = None if turnover is None else _beside_returns("turnover", turnover, returns, frame)
     if traded is None and held is not None:
         traded = turnover_of(held)
-    plan = cv.plan(Timeline.of(returns))  # Not `frame`: label ends follow the rows as they were given.
+    plan = cv.plan(cv.timeline(returns))  # Not `frame`: label ends follow the rows as they were given.
     training = [train for train, _ in plan.runs()]
     return Selection(frame, traded, held, cv, plan.edges, training, periods_per_year, risk_free).paths(cost_bps)
 
@@ -172,7 +172,7 @@ class Selection:
         """Paths by groups: the trade on each group's first row, where the variant may change."""
         assert self.turnover is not None
         starts = self.edges[:-1]
-        trades = self.turnover[starts, variant_of_group].astype(np.float64)
+        trades: Floats = self.turnover[starts, variant_of_group].astype(np.float64)
         if self.positions is None:
             return trades
         new = self.positions[starts, variant_of_group]
@@ -254,10 +254,10 @@ def _beside_returns(name: str, table: ArrayLike, returns: ArrayLike | pd.DataFra
     if np.shape(table) != np.shape(returns):
         raise InputError(f"{name} must have the shape of returns, {np.shape(returns)}, not {np.shape(table)}.")
     if not isinstance(returns, pd.DataFrame | pd.Series):
-        return returns_frame(np.asarray(table)).to_numpy()
+        return number_frame(np.asarray(table), name).to_numpy()
     if not isinstance(table, pd.DataFrame | pd.Series):
-        return returns_frame(pd.DataFrame(np.asarray(table), returns.index)).to_numpy()
-    found = returns_frame(table)
+        return number_frame(pd.DataFrame(np.asarray(table), returns.index), name).to_numpy()
+    found = number_frame(table, name)
     if found.shape[1] == 1:
         found = found.set_axis(frame.columns, axis=1)
     if not (found.index.equals(frame.index) and set(found.columns) == set(frame.columns)):

@@ -1,17 +1,16 @@
-"""Two small regressors that standardise features on their own training rows, and fresh copies of any model."""
+"""Two small regressors that standardise features on their own training rows."""
 
-import copy
-from collections.abc import Mapping
 from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Floats, real_number, whole_number
-from cv_engine._core.errors import InputError
 
 
 class Model(Protocol):
+    """What a backtest needs of a model."""
+
     def fit(self, X: Any, y: Any, /) -> Any: ...
     def predict(self, X: Any, /) -> Any: ...
 
@@ -34,19 +33,40 @@ class BuiltIn:
 
 
 class Ridge(BuiltIn):
-    """Ridge regression with an intercept, as `make_pipeline(StandardScaler(), Ridge(alpha))` fits it."""
+    """Ridge regression with an intercept, as `make_pipeline(StandardScaler(), Ridge(alpha))` fits it.
+
+    Parameters
+    ----------
+    alpha : float
+        The penalty on the squared coefficients.
+    standardize : bool
+        Whether features are scaled by their spread on the training rows.
+
+    Examples
+    --------
+    >>> Ridge(alpha=3).fit([[0], [1], [2]], [0, 2, 4]).predict([[3]]).round(2).tolist()
+    [4.0]
+    """
 
     def __init__(self, alpha: float = 1.0, *, standardize: bool = True) -> None:
         self.alpha, self.standardize = alpha, standardize
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from these rows alone. Weights apply to the regression, and not to the scaling."""
         apart, labels = self._learn_scale(X), np.asarray(y, dtype=np.float64)
-        self.intercept_ = labels.mean()
-        gram = apart @ apart.T + np.diag(real_number("alpha", self.alpha, above=0) * self.scale_**2)
-        self.coef_ = np.linalg.solve(gram, np.einsum("ij,j->i", apart, labels))
+        weighted, self.intercept_ = apart, labels.mean()
+        if sample_weight is not None:
+            weights = np.asarray(sample_weight, dtype=np.float64)
+            shift = np.average(apart, axis=1, weights=weights, keepdims=True)
+            self.centre_, self.intercept_ = self.centre_ + shift, np.average(labels, weights=weights)
+            apart -= shift
+            weighted = apart * weights
+        gram = weighted @ apart.T + np.diag(real_number("alpha", self.alpha, above=0) * self.scale_**2)
+        self.coef_ = np.linalg.solve(gram, np.einsum("ij,j->i", weighted, labels))
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
+        """One prediction for each row."""
         return np.asarray(np.einsum("i,ij->j", self.coef_, _features(X) - self.centre_) + self.intercept_)
 
     def __repr__(self) -> str:
@@ -54,20 +74,37 @@ class Ridge(BuiltIn):
 
 
 class NearestNeighbors(BuiltIn):
-    """The mean label of the `n_neighbors` closest training rows."""
+    """Predicts the mean label of the closest training rows.
+
+    Parameters
+    ----------
+    n_neighbors : int
+        How many rows are averaged.
+    standardize : bool
+        Whether features are scaled by their spread on the training rows.
+
+    Examples
+    --------
+    >>> NearestNeighbors(2).fit([[0], [1], [9]], [2, 4, 50]).predict([[2]]).tolist()
+    [3.0]
+    """
 
     def __init__(self, n_neighbors: int = 5, *, standardize: bool = True) -> None:
         self.n_neighbors, self.standardize = n_neighbors, standardize
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Remember these rows alone."""
         from scipy.spatial import KDTree  # A third of a second to import, which most callers never need.
 
         apart = self._learn_scale(X)
         self.labels_ = np.asarray(y, dtype=np.float64)
-        self.tree_ = KDTree(apart.T / self.scale_, 32, False, balanced_tree=False) if apart.any() else None
+        self.tree_ = None
+        if apart.any():
+            self.tree_ = KDTree(apart.T / self.scale_, leafsize=32, compact_nodes=False, balanced_tree=False)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
+        """One prediction for each row."""
         points = (_features(X) - self.centre_).T / self.scale_
         k = min(whole_number("n_neighbors", self.n_neighbors, 1), len(self.labels_))
         if self.tree_ is None:  # No feature varies, so every row is equally near.
@@ -76,25 +113,6 @@ class NearestNeighbors(BuiltIn):
 
     def __repr__(self) -> str:
         return f"NearestNeighbors(n_neighbors={self.n_neighbors})"
-
-
-def fresh(model: Any, settings: Mapping[str, Any] | None = None) -> Any:
-    """An unfitted copy with these settings. Unseeded scikit-learn parts get seed 0, so that runs repeat."""
-    if not (hasattr(model, "fit") and hasattr(model, "predict")) or isinstance(model, type):
-        raise InputError(f"model must be an instance with fit and predict, not {model!r}.")
-    twin = model.__sklearn_clone__() if hasattr(model, "__sklearn_clone__") else copy.deepcopy(model)
-    if hasattr(twin, "set_params"):
-        if settings:
-            twin.set_params(**copy.deepcopy(settings))
-        found = twin.get_params() if hasattr(twin, "get_params") else {}
-        if unseeded := [name for name, value in found.items() if name.endswith("random_state") and value is None]:
-            twin.set_params(**dict.fromkeys(unseeded, 0))
-        return twin
-    for name, value in (settings or {}).items():
-        if not hasattr(twin, name):
-            raise InputError(f"{type(model).__name__} has no setting {name!r}. Check the grid's keys.")
-        setattr(twin, name, value)
-    return twin
 
 
 def _features(X: ArrayLike) -> Floats:

@@ -8,8 +8,9 @@ import pandas as pd
 
 from cv_engine._core.checks import Floats
 from cv_engine._core.periods import Timeline
-from cv_engine.backtesting.fitting import Fit, Sample, run_fit
+from cv_engine.backtesting.fitting.fits import Fit, Sample, run_fit
 from cv_engine.backtesting.ledger import Ledger
+from cv_engine.backtesting.market_returns import MarketReturns
 from cv_engine.examples.models import Model
 from cv_engine.examples.simulations import simulate_strategies
 from cv_engine.examples.strategies import forward_return, trailing_features
@@ -41,11 +42,11 @@ class Market:
 
     def predict(self, model: Model, folds: Iterable[list[Segment]]) -> Floats:
         """Each row's prediction by the fold that tests it: 0 if that fold has no training rows, NaN if none does."""
-        sample = Sample.of(model, self.features, self.labels)
+        sample = Sample.of(model, self.features, self.labels, Timeline.of(self.features))
         predictions = np.full(len(self.labels), np.nan)
         for segments in folds:
             train, test = runs_in(segments, SplitRole.TRAIN), runs_in(segments, SplitRole.TEST)
-            fit = Fit("a fold", model, train, test, keep_predictions=True)
+            fit = Fit("a fold", model, train, test)
             predictions[sample.timeline.rows(test)] = run_fit(sample, fit).predictions if train else 0
         return predictions
 
@@ -57,6 +58,6 @@ class Market:
 
     def trade(self, predictions: Floats) -> "pd.Series[float]":
         """The returns of trading each prediction's sign, from the first tested row on."""
-        one_asset, first = np.zeros(len(predictions), dtype=np.intp), int(np.isnan(predictions).argmin())
-        ledger = Ledger(Timeline.of(self.returns), one_asset, np.asarray(self.returns), self.horizon, first)
-        return pd.Series(ledger.book(np.sign(predictions))[0], ledger.times)
+        timeline, first_tested = Timeline.of(self.returns), int(np.isnan(predictions).argmin())
+        ledger = Ledger(timeline, MarketReturns.of(self.returns, timeline), self.horizon, first=first_tested)
+        return ledger.net_returns(np.sign(predictions))

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import linear_model
-from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from cv_engine import CombinatorialPurgedCV, FitError, NearestNeighbors, PurgedKFold, Ridge, WalkForward, backtest
+from cv_engine import CombinatorialPurgedCV, InputError, NearestNeighbors, PurgedKFold, Ridge, WalkForward, backtest
+from tests.engine.replay import FirstFeature, assert_same, replay_paths, stitched
 
 CPCV = CombinatorialPurgedCV(4, 2, horizon=3, lookback=2)
 SPLITTERS = [
@@ -37,46 +37,8 @@ def problem(shape="series"):
     return table[["a", "b"]], table["y"], table["returns"]
 
 
-def slow_paths(model, X, y, returns, cv, *, cost_bps=0, hold=None, position=np.sign):
-    """A period's p-th prediction belongs to path p. Sampled paths follow the path table instead."""
-    hold = hold or max(cv.horizon, 1)
-    rows = pd.DataFrame({"date": X.index.get_level_values("date"), "returns": returns.to_numpy()})
-    rows["asset"] = X.index.get_level_values("asset") if X.index.nlevels > 1 else "only"
-    by_split = []
-    for train, test in cv.split(X):
-        train = train[y.iloc[train].notna()]
-        fitted = clone(model).fit(X.iloc[train], y.iloc[train])
-        by_split.append(pd.Series(position(fitted.predict(X.iloc[test])), test))
-    offered = pd.concat(by_split, axis=1).sort_index()
-    if getattr(cv, "is_sampled", False):
-        group = rows["date"].rank(method="dense").sub(1).map(lambda t: np.searchsorted(edges(cv, X), t, "right") - 1)
-        stitched = [[offered.loc[row, path[group[row]]] for row in offered.index] for path in cv.path_table]
-    else:
-        stitched = np.transpose([row.dropna().tolist() for _, row in offered.iterrows()])
-
-    paths = []
-    for positions in stitched:
-        earned = {}
-        for _, own in rows.loc[offered.index].assign(position=positions).sort_values("date").groupby("asset"):
-            dates, following, taken, before = own["date"].tolist(), own["returns"].tolist(), own["position"].tolist(), 0
-            for t in range(len(own) - 1):
-                holding = sum(taken[max(0, t - hold + 1) : t + 1]) / hold
-                earned.setdefault(dates[t], []).append(
-                    holding * following[t + 1] - cost_bps / 1e4 * abs(holding - before)
-                )
-                before = holding
-        paths.append({date: np.nanmean(values) for date, values in earned.items()})
-    return pd.DataFrame(paths).T.sort_index()
-
-
-def edges(cv, X):
-    periods = np.arange(X.index.get_level_values("date").nunique())
-    return [group[0] for group in np.array_split(periods, cv.n_groups)]
-
-
-def assert_same(paths, expected):
-    assert paths.returns.index.tolist() == expected.index.tolist()
-    np.testing.assert_allclose(paths.returns, expected, rtol=0, atol=1e-14)
+def slow_paths(model, X, y, returns, cv, *, hold=None, **options):
+    return replay_paths(stitched(model, X, y, cv), returns, hold=hold or max(cv.horizon, 1), **options)
 
 
 @pytest.mark.parametrize("shape", ["series", "panel", "unbalanced"])
@@ -98,20 +60,10 @@ def test_rows_without_a_label_are_predicted_but_not_trained_on():
     assert_same(backtest(Ridge(), X, y, returns, CPCV), slow_paths(REFERENCE, X, y, returns, CPCV))
 
 
-def test_label_ends_by_row_need_a_holding_period():
+def test_hold_overrides_label_ends():
     X, y, returns = problem()
     cv = CombinatorialPurgedCV(4, 2, horizon=X.index + 3 * pd.offsets.BDay(), lookback=2)
-    with pytest.raises(ValueError, match="hold="):
-        backtest(Ridge(), X, y, returns, cv)
     assert_same(backtest(Ridge(), X, y, returns, cv, hold=3), backtest(Ridge(), X, y, returns, CPCV).returns)
-
-
-class FirstFeature:
-    def fit(self, X, y):
-        pass
-
-    def predict(self, X):
-        return np.asarray(X)[:, 0]
 
 
 def test_a_position_earns_the_next_return_and_each_path_covers_each_period_once():
@@ -119,11 +71,11 @@ def test_a_position_earns_the_next_return_and_each_path_covers_each_period_once(
     foresight = returns.shift(-1, fill_value=0)
     paths = backtest(FirstFeature(), foresight, y, returns, CombinatorialPurgedCV(6, 3, horizon=1, lookback=0))
     assert paths.returns.shape == (102, 10)
-    assert paths.returns.eq(foresight.abs().iloc[:-1], axis=0).all(axis=None)
+    assert paths.returns.eq(returns.abs().iloc[1:], axis=0).all(axis=None)
     assert paths.coincide
 
 
-def test_an_asset_that_skips_a_period_is_booked_just_before_its_return_is_known():
+def test_an_asset_that_skips_a_period_earns_its_next_return_when_that_is_known():
     rows = [(t, "A", 0.0) for t in range(6)] + [(0, "B", 0.0), (1, "B", 0.02), (4, "B", 0.06), (5, "B", 0.0)]
     period, asset, returns = zip(*rows, strict=True)
     cv = PurgedKFold(2, horizon=0, lookback=0)
@@ -179,7 +131,7 @@ def test_classes_without_a_sign_need_a_position_rule():
     X, y, returns = problem()
     model, words = linear_model.RidgeClassifier(), np.where(y > 0, "up", "down")
     for labels in words, (y > 0) + 1:
-        with pytest.raises(FitError, match="position="):
+        with pytest.raises(InputError, match="position="):
             backtest(model, X, labels, returns, CPCV)
     paths = backtest(model, X, words, returns, CPCV, position=lambda said: np.where(said == "up", 1, -1))
     assert_same(paths, backtest(model, X, y > 0, returns, CPCV).returns)
@@ -231,8 +183,25 @@ def test_built_in_models_equal_scikit_learns(standardize):
         (lambda X, y, r: {"y": y.to_numpy()[1:]}, "103 rows"),
         (lambda X, y, r: {"y": y * np.nan}, "no training row has a label"),
         (lambda X, y, r: {"returns": r.mask(r.index == "2020-01-06")}, "no value for 2020-01-06"),
-        (lambda X, y, r: {"groups": np.arange(103) // 2}, "assets="),
+        (lambda X, y, r: {"X": X.to_numpy(), "groups": np.arange(103) // 2}, "assets="),
         (lambda X, y, r: {"X": X.set_axis(pd.MultiIndex.from_product([range(103), ["A"]]))}, "holds dates"),
+        (lambda X, y, r: {"returns": 100 * (1 + r).cumprod()}, "looks like prices"),
+        (lambda X, y, r: {"returns": 100 * r}, "looks like percent"),
+        (lambda X, y, r: {"returns": r.index.to_numpy()}, "only numbers"),
+        (lambda X, y, r: {"returns": r.iloc[:50]}, "no value for 2020-03-11"),
+        (lambda X, y, r: {"returns": r.iloc[::5]}, "no value for 2020-01-02"),
+        (lambda X, y, r: {"returns": r.tz_localize("UTC")}, "time zone"),
+        (lambda X, y, r: {"returns": X}, "2 columns"),
+        (lambda X, y, r: {"y": y.rank(pct=True)}, "always be long"),
+        (lambda X, y, r: {"y": 1 + y}, "always be long"),
+        (lambda X, y, r: {"position": "ranks"}, "'sign', 'rank' or a function"),
+        (lambda X, y, r: {"position": "rank"}, "several assets"),
+        (lambda X, y, r: {"position": lambda found: found.iloc[1:]}, "has no row"),
+        (lambda X, y, r: {"position": lambda found: 1.0}, "1 values for"),
+        (lambda X, y, r: {"position": lambda found: found * np.nan}, "position for row 0 is not a number"),
+        (lambda X, y, r: {"predict_proba": True}, "no predict_proba"),
+        (lambda X, y, r: {"sample_weight": y}, "0 or more"),
+        (lambda X, y, r: {"sample_weight": y.abs(), "model": NearestNeighbors()}, "takes no sample_weight"),
         (lambda X, y, r: {"cost_bps": -1}, "cost_bps"),
         (lambda X, y, r: {"hold": 0}, "hold"),
     ],
@@ -243,6 +212,59 @@ def test_bad_input_is_named(change, message):
         backtest(**{"model": Ridge(), "X": X, "y": y, "returns": returns, "cv": CPCV} | change(X, y, returns))
 
 
-def test_a_misspelt_option_is_refused():
-    with pytest.raises(TypeError, match=r"'cost'.*cost_bps"):
-        backtest(Ridge(), *problem(), CPCV, cost=1)
+@pytest.mark.parametrize("wrong", ["y", "returns", "sample_weight"])
+def test_renumbered_rows_are_not_matched_to_their_old_numbers(wrong):
+    X, y, returns = (part.reset_index(drop=True) for part in problem())
+    whole = {"y": y, "returns": returns, "sample_weight": y.abs()}
+    kept = X.rolling(20).mean().dropna()
+    cut = {name: values.iloc[19:].reset_index(drop=True) for name, values in whole.items()}
+    with pytest.raises(InputError, match=f"reset_index, but {wrong} has 103 rows"):
+        backtest(Ridge(), kept.reset_index(drop=True), cv=CPCV, **cut | {wrong: whole[wrong]})
+
+    by_label = backtest(Ridge(), kept, cv=CPCV, **whole).returns
+    assert by_label.index.tolist() == list(range(20, 103))
+    np.testing.assert_array_equal(by_label, backtest(Ridge(), kept.reset_index(drop=True), cv=CPCV, **cut).returns)
+
+
+def test_a_regressor_on_labels_of_0_and_1_is_short_below_a_half():
+    X, y, returns = problem()
+    paths = backtest(Ridge(), X, (y > 0).astype(int), returns, CPCV)
+    assert_same(paths, backtest(Ridge(), X, np.where(y > 0, 1, -1), returns, CPCV).returns)
+
+
+@pytest.mark.parametrize("dated", ["y", "returns"])
+def test_an_array_takes_its_dates_from_y_or_returns(dated):
+    X, y, returns = (part.set_axis(pd.date_range("2000", periods=103, freq="ME")) for part in problem())
+    given = {"y": y, "returns": returns}
+    bare = {name: values.to_numpy() for name, values in given.items()}
+    for features in X.to_numpy(), X.reset_index(drop=True):
+        paths = backtest(Ridge(), features, cv=CPCV, **bare | {dated: given[dated]})
+        assert paths.periods_per_year == 12
+        assert_same(paths, backtest(Ridge(), X, y, returns, CPCV).returns)
+
+
+@pytest.mark.parametrize("spelling", ["%Y%m", "%b %Y"])
+def test_months_in_any_spelling_are_twelve_a_year(spelling):
+    months = pd.date_range("2000", periods=103, freq="MS").strftime(spelling)
+    months = months.astype(int) if spelling == "%Y%m" else months
+    assert backtest(Ridge(), *(part.set_axis(months) for part in problem()), CPCV).periods_per_year == 12
+
+
+@pytest.mark.parametrize("shape", ["series", "unbalanced"])
+@pytest.mark.parametrize("cv", [CPCV, WalkForward(3, horizon=3)], ids=repr)
+def test_predictions_are_kept_by_path(cv, shape):
+    X, y, returns = problem(shape)
+    found, expected = backtest(Ridge(), X, y, returns, cv).predictions, stitched(REFERENCE, X, y, cv)
+    assert found.index.equals(expected.index)
+    np.testing.assert_allclose(found, expected, atol=1e-14)
+
+
+def test_paths_say_how_they_were_made():
+    paths = backtest(Ridge(2), *problem(), SPLITTERS[1], cost_bps=3)
+    lines = [line.strip() for line in repr(paths).splitlines()]
+    assert lines[0].startswith("2 paths (a sample of 6) of 102 periods, from 2020-01-02 to 2020-05-22")
+    assert lines[-3:] == [
+        "Cost: 3 basis points",
+        "Strategy: Ridge(alpha=2), traded on the sign of its predictions, held for 1 period",
+        "Splits: CPCV, N = 5, k = 3, h = 1, w = 1",
+    ]

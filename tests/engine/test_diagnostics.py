@@ -1,6 +1,7 @@
 """The leak checks and the holdout."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -48,3 +49,27 @@ def test_the_holdout_is_traded_by_a_model_that_never_saw_it():
     positions = np.sign(cv.Ridge().fit(X[:399], y[:399]).predict(X[400:-1]))
     found = trade_holdout(cv.Ridge(), seen, held, horizon=1, lookback=10)
     assert found.to_numpy() == pytest.approx(positions * held.to_numpy()[1:])
+    assert found.index.equals(held.index[1:])
+
+
+def test_the_holdout_is_the_last_dates_of_a_panel_in_any_order():
+    dates = pd.bdate_range("2020", periods=10)
+    panel = pd.Series(0.01, pd.MultiIndex.from_product([["A", "B"], dates[::-1]]))
+    seen, held = cut_holdout(panel, 0.3)
+    assert set(held.index.get_level_values(1)) == set(dates[7:])
+    assert (len(seen), len(held)) == (14, 6)
+
+
+def test_residuals_that_are_only_rounding_are_not_tested():
+    index = pd.MultiIndex.from_product([pd.bdate_range("2020", periods=200), list("ABC")], names=["date", "asset"])
+    raw = pd.DataFrame(np.random.default_rng(0).normal(0, 0.01, (600, 3)), index, ["x", "y", "returns"])
+    demeaned = raw - raw.groupby("date").transform("mean")
+    folds = cv.PurgedKFold(3, horizon=1, lookback=0)
+    paths = cv.backtest(cv.Ridge(), demeaned[["x"]], demeaned["y"], raw["returns"], folds)
+    with pytest.raises(cv.InputError, match="no residuals"):
+        ljung_box(paths.residuals, horizon=1)
+    with pytest.raises(cv.InputError, match="rounding alone"):
+        ljung_box(1e-14 * noise(0), horizon=1)
+    assert (
+        ljung_box(cv.backtest(cv.Ridge(), raw[["x"]], raw["y"], raw["returns"], folds).residuals, horizon=1).lags == 10
+    )

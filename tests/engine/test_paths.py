@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from cv_engine import CombinatorialPurgedCV, Paths, Ridge, WalkForward, backtest, features_and_labels, simulate_break
+from cv_engine.sharpe import estimate_sharpe
 
 RETURNS = simulate_break(600, before=0.5, after=0.5)
 PROBLEM = Ridge(), *features_and_labels(RETURNS, horizon=2, lookback=8), RETURNS
@@ -18,7 +19,7 @@ def paths():
 
 
 def one_path(returns):
-    return Paths(pd.DataFrame(returns), np.zeros((1, 1), dtype=int), np.zeros(1, dtype=int), 252)
+    return Paths.of_series(returns)
 
 
 def sharpe(returns):
@@ -50,12 +51,21 @@ def test_summary_over_paths(paths):
     assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 
-def test_sampling_interval_counts_the_periods_once(paths):
-    values, each = paths.returns.to_numpy().ravel(), paths.sharpe.mean() / np.sqrt(252)
-    variance = 1 - stats.skew(values) * each + (stats.kurtosis(values, fisher=False) - 1) / 4 * each**2
-    assert paths.sampling_interval() == pytest.approx(
-        stats.norm.interval(0.95, paths.sharpe.mean(), np.sqrt(variance / (599 - 1) * 252))
-    )
+def test_sampling_interval_is_as_wide_as_one_paths(paths):
+    each = [estimate_sharpe(paths.returns[path], risk_free=0.03) for path in paths.returns]
+    error = np.sqrt(np.mean([estimate.standard_error**2 for estimate in each]))
+    expected = stats.t.interval(0.9, each[0].degrees_of_freedom, paths.sharpe.mean(), error)
+    assert paths.sampling_interval(0.9) == pytest.approx(expected)
+
+
+def test_one_series_keeps_its_own_sharpe_and_interval():
+    paths, estimate = Paths.of_series(RETURNS, periods_per_year=12), estimate_sharpe(RETURNS, periods_per_year=12)
+    assert (*paths.sharpe, *paths.sampling_interval()) == pytest.approx((estimate.sharpe, *estimate.interval()))
+
+
+def test_rates_can_be_changed_afterwards(paths):
+    expected = backtest(*PROBLEM, CPCV, cost_bps=2, periods_per_year=52, risk_free=0.01)
+    assert paths.with_rates(periods_per_year=52, risk_free=0.01).summary() == expected.summary()
 
 
 def test_a_first_loss_is_a_drawdown_and_ruin_is_final():
@@ -83,7 +93,7 @@ def test_haircuts_shrink_gains_and_leave_losses(paths):
 
 def test_over_the_periods_of_a_walk_forward(paths):
     tested = backtest(*PROBLEM, WalkForward(3, horizon=2)).returns.index
-    assert paths.over(tested).returns.equals(paths.returns.loc[150:])
-    assert paths.over(tested).to_frame().equals(paths.to_frame().query("date >= 150").reset_index(drop=True))
+    assert paths.over(tested).returns.equals(paths.returns.loc[151:])
+    assert paths.over(tested).to_frame().equals(paths.to_frame().query("date >= 151").reset_index(drop=True))
     with pytest.raises(ValueError, match="fewer than two periods"):
         paths.over(pd.Index([-1]))

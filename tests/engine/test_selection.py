@@ -4,7 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cv_engine import CombinatorialPurgedCV, PurgedKFold, WalkForward, select_best
+from cv_engine import (
+    CombinatorialPurgedCV,
+    InputError,
+    PurgedKFold,
+    WalkForward,
+    moving_average_rules,
+    select_best,
+    simulate_break,
+)
 
 CPCV = CombinatorialPurgedCV(6, 2, horizon=3, lookback=7)
 
@@ -70,6 +78,36 @@ def test_turnover_and_label_ends_stay_with_their_rows(returns, turnover):
     expected = select_best(returns, forward, turnover=turnover, cost_bps=10).returns
     for traded in turnover.to_numpy()[::-1], turnover.iloc[:, ::-1]:
         assert select_best(returns[::-1], backward, turnover=traded, cost_bps=10).returns.equals(expected)
+
+
+@pytest.mark.parametrize("cv", [CPCV, WalkForward(4, horizon=0)], ids=repr)
+def test_every_change_of_position_along_a_path_is_charged(returns, cv):
+    positions = np.sign(returns.rolling(9, 1).sum()) * np.arange(1, 10)
+    paths = select_best(returns, cv, positions=positions, cost_bps=4)
+    for path, rows in paths.to_frame().groupby("path"):
+        picked = list(zip(rows["date"], np.take(paths.chosen, rows["split"]), strict=True))
+        held, earned = ([table.loc[date, name] for date, name in picked] for table in (positions, returns))
+        np.testing.assert_allclose(paths.returns[path], earned - 4e-4 * np.abs(np.diff(held, prepend=0)))
+    assert len(set(paths.chosen)) > 1
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_break_even_cost_is_the_first_that_leaves_nothing_whatever_is_paid_now(seed):
+    rules = moving_average_rules(simulate_break(900, before=0.12, after=0.12, rng=seed), lookback=40)
+
+    def at(cost_bps):
+        return select_best(rules.returns, CPCV, positions=rules.positions, cost_bps=cost_bps)
+
+    (limit,) = {at(cost_bps).break_even_cost_bps for cost_bps in (0, 3, 20)}
+    assert at(20).with_costs(0).returns.equals(at(0).returns)
+    assert at(max(limit, 0) + 1e-6).returns.to_numpy().mean() < 0
+    assert limit < 0 or all(at(cost).returns.to_numpy().mean() > 0 for cost in np.linspace(0, limit - 0.002, 12))
+
+
+def test_too_many_paths_are_refused_before_any_is_built():
+    returns = np.random.default_rng(0).normal(0, 0.01, (70_000, 2))
+    with pytest.raises(InputError, match="6,435 paths of 70,000 periods.*max_paths=714"):
+        select_best(returns, CombinatorialPurgedCV(16, 8, horizon=1, lookback=1))
 
 
 def test_bad_input_is_named(returns, turnover):

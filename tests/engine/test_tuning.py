@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import linear_model
+from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -66,12 +67,13 @@ def test_nested_selection_against_a_slow_rewrite(cv):
         net = (held * y - 0.001 * np.abs(np.diff(held, prepend=0)))[np.setdiff1d(np.concatenate(folds), 299)]
         return net.mean() / net.std(ddof=1)
 
-    splits = list(cv.split(X))
+    splits = list(cv.split(range(300)))
     picks = [int(np.argmax([score(column, train) for column in range(6)])) for train, _ in splits]
     found = cve.nested_backtest(Column(), {"column": range(6)}, X, y, returns, cv, cost_bps=10)
     assert [each["column"] for each in found.chosen] == picks
     for row in found.with_costs(0).to_frame().itertuples():
-        assert row[3] == pytest.approx(positions(picks[row.split], splits[row.split][0], row.date) * y[row.date])
+        taken = row.date - 1
+        assert row[3] == pytest.approx(positions(picks[row.split], splits[row.split][0], taken) * y[taken])
 
 
 @pytest.mark.parametrize("cv", [CPCV, FORWARD], ids=repr)
@@ -129,6 +131,22 @@ def test_on_noise_cpcv_returns_bias_pbo_down_and_walk_forward_returns_do_not():
 def test_a_bad_grid_is_named(grid, message):
     with pytest.raises(ValueError, match=message):
         cve.grid_search(cve.NearestNeighbors(), grid, *DATA, CPCV)
+
+
+def test_a_parameter_grid_is_a_grid():
+    found = cve.grid_search(cve.NearestNeighbors(), ParameterGrid(GRID), *DATA, CPCV)
+    assert found.sharpe.equals(cve.grid_search(cve.NearestNeighbors(), GRID, *DATA, CPCV).sharpe)
+    assert cve.count_fits(ParameterGrid([GRID, {"standardize": [False]}]), FORWARD) == 12
+
+
+def test_a_key_that_lightgbm_would_ignore_is_refused():
+    regressor = pytest.importorskip("lightgbm").LGBMRegressor
+    with pytest.raises(cve.InputError, match="no setting 'num_leafs'. Did you mean 'num_leaves'"):
+        cve.grid_search(regressor(), {"num_leafs": [2, 8]}, *DATA, CPCV)
+    with pytest.raises(cve.InputError, match="no setting 'lgbmregressor__num_leafs'"):
+        cve.grid_search(make_pipeline(regressor()), {"lgbmregressor__num_leafs": [2, 8]}, *DATA, CPCV)
+    model = regressor(n_estimators=3, max_bin=255, verbose=-1, n_jobs=1)
+    assert cve.grid_search(model, {"max_bin": [2, 50]}, *DATA, FORWARD).sharpe[0].is_unique
 
 
 def test_a_failing_candidate_is_named_with_its_split():

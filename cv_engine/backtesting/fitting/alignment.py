@@ -1,0 +1,104 @@
+"""Matching labels, weights and returns to the rows of X."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cv_engine._core.checks import Floats
+from cv_engine._core.dates import time_level
+from cv_engine._core.errors import InputError
+from cv_engine._core.periods import Timeline
+from cv_engine._core.wording import quote, time_text
+
+
+def values_by_row(name: str, values: Any, timeline: Timeline) -> NDArray[Any]:
+    """One value for each row of X. A Series is matched by label where both have labels, and all else by position."""
+    n_rows, index = len(timeline.period_of_row), timeline.index
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if isinstance(values, pd.Series) and index is not None and not follows_rows(values.index, timeline):
+        if is_row_count(index) and values.index.dtype.kind in "iu":
+            raise InputError(
+                f"X's {n_rows:,} rows are numbered from 0, as after reset_index, but {name} has {len(values):,} rows "
+                "with other numbers, so they may not be the same rows. Keep X's old index, or drop rows from "
+                f"X and {name} together."
+            )
+        values = reordered(name, values, index)
+    array = np.asarray(values)
+    if array.shape not in ((n_rows,), (n_rows, 1)):
+        raise InputError(f"{name} must hold one value for each of X's {n_rows:,} rows, not shape {array.shape}.")
+    return array.reshape(n_rows)
+
+
+def reordered(name: str, values: "pd.Series[Any]", index: pd.Index) -> "pd.Series[Any]":
+    """The values with these labels, in this order."""
+    if not values.index.is_unique or values.index.nlevels != index.nlevels:
+        raise InputError(f"{name} and X have different indexes. Give both the same rows in the same order.")
+    places = values.index.get_indexer(index)
+    if (lacking := places < 0).any():
+        raise InputError(f"{name} has no row {quote(time_text(index[lacking][0]))}. Give it X's index.")
+    return values.iloc[places]
+
+
+def follows_rows(labels: pd.Index, timeline: Timeline) -> bool:
+    """Whether these labels go row for row with X: they are X's own, or one side only counts the rows of the other."""
+    index = timeline.index
+    if len(labels) != len(timeline.period_of_row):
+        return False
+    if index is None or labels.equals(index):
+        return True
+    both_are_numbers = labels.dtype.kind in "iuf" and index.dtype.kind in "iuf"
+    return (is_row_count(labels) or is_row_count(index)) and not both_are_numbers
+
+
+def is_row_count(index: pd.Index) -> bool:
+    """Whether an index only counts rows from 0, and so says nothing about which rows they are."""
+    return index.dtype.kind in "iu" and index.equals(pd.RangeIndex(len(index)))
+
+
+def as_floats(name: str, values: Any) -> Floats:
+    """Numbers of any type as floats, with NaN for those that are missing."""
+    try:
+        if isinstance(values, pd.Series | pd.DataFrame):
+            return np.asarray(values.to_numpy(dtype=np.float64, na_value=np.nan))
+        if (array := np.asarray(values)).dtype.kind in "mM":
+            raise TypeError("these are times")
+        return np.asarray(np.where(pd.isna(array), np.nan, array) if array.dtype == object else array, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold only numbers: {error}.") from error
+
+
+def row_labels(timeline: Timeline) -> pd.Index:
+    """Each row's date and, on a panel, its asset. X's own levels keep their order and their names."""
+    index = timeline.index
+    if isinstance(index, pd.MultiIndex) and (level := time_level(index)) is not None and index.nlevels == 2:
+        usual_names = ["date", "asset"] if level == 0 else ["asset", "date"]
+        return index.set_names([name or usual for name, usual in zip(index.names, usual_names, strict=True)])
+    if timeline.asset_of_row is None:
+        return period_labels(timeline).take(timeline.period_of_row)
+    levels: Any = [timeline.times, asset_names(timeline).to_flat_index()]
+    codes: Any = [timeline.period_of_row, timeline.asset_of_row]
+    return pd.MultiIndex(levels, codes, names=["date", "asset"], verify_integrity=False)
+
+
+def period_labels(timeline: Timeline) -> pd.Index:
+    """The periods' dates or, for an undated table, its own row labels."""
+    index = timeline.index
+    rows_are_periods = isinstance(timeline.times, pd.RangeIndex) and len(timeline) == len(timeline.period_of_row)
+    if rows_are_periods and index is not None and index.dtype.kind in "iufm" and index.is_monotonic_increasing:
+        return index
+    return timeline.times
+
+
+def asset_names(timeline: Timeline) -> pd.Index:
+    """The name of each number in `timeline.asset_of_row`."""
+    assets, numbers = timeline.assets, timeline.asset_of_row
+    assert assets is not None and numbers is not None
+    if isinstance(assets, pd.MultiIndex) and assets.nlevels == 1 and assets.codes[0].min() >= 0:
+        return assets.levels[0]
+    a_row_of_each = np.zeros(numbers.max() + 1, dtype=np.intp)
+    a_row_of_each[numbers] = np.arange(len(numbers))
+    names = assets.take(a_row_of_each)
+    return names.get_level_values(0) if names.nlevels == 1 else names
