@@ -72,10 +72,10 @@ def as_times(labels: pd.Index, name: str = "Timestamps") -> pd.Index:
     """Dates in any form as an index that sorts by time. Other numbers stay as they are."""
     if (dates := read_dates(labels)) is not None:
         return dates
-    plain = pd.Index(np.asarray(labels), name=labels.name).infer_objects()
+    plain: pd.Index = pd.Index(np.asarray(labels), name=labels.name).infer_objects()
     if plain.dtype.kind not in "iufm":
         raise InputError(f"{name} must be dates or numbers. Convert them with pandas.to_datetime.")
-    return pd.Index(plain)
+    return plain
 
 
 def time_level(index: pd.MultiIndex) -> int | None:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import Ints, real_number
+from cv_engine._core.checks import Floats, Ints, real_number
 from cv_engine._core.dates import as_times, in_utc, is_dated, read_dates, time_level
 from cv_engine._core.errors import InputError
 from cv_engine._core.wording import quote, time_text
@@ -37,6 +37,7 @@ _NAMES_OF_ASSETS = frozenset(
     ]
 )
 _DAYS_A_YEAR = 365.25
+_SHORTEST_NIGHT_IN_DAYS, _SHORTEST_WEEKEND_IN_DAYS = 0.25, 1.5
 _SHORT_HISTORY_IN_DAYS = 120
 """Below this, the weekend that is missing after the last session distorts a count of periods a year."""
 
@@ -318,17 +319,22 @@ def infer_periods_per_year(index: pd.Index) -> float:
         spacing = _DAYS_A_YEAR / periods
         if abs(usual_gap / spacing - 1) < 0.1 and abs(mean_gap / spacing - 1) < 0.05:
             return float(periods)
-    closes = usual_gap <= 1 and gaps.max() > max(1.5 * usual_gap, 0.25)
-    if not closes or days[-1] >= _SHORT_HISTORY_IN_DAYS:
-        return _DAYS_A_YEAR / mean_gap
+    closes = usual_gap <= 1 and gaps.max() > max(1.5 * usual_gap, _SHORTEST_NIGHT_IN_DAYS)
+    if closes and days[-1] < _SHORT_HISTORY_IN_DAYS and (periods_a_year := _year_of_ordinary_weeks(days)):
+        return periods_a_year
+    return _DAYS_A_YEAR / mean_gap
 
-    # A short history of a market that closes: count an ordinary session, or an ordinary whole week.
+
+def _year_of_ordinary_weeks(days: Floats) -> float:
+    """Periods a year for a market that closes, from the days since its first period. 0 if most weeks are empty."""
     if days[-1] < 7:
-        return float(np.bincount(days.astype(np.intp)).max()) * UNDATED_PERIODS_PER_YEAR
+        fullest_day = np.bincount(days.astype(np.intp)).max()
+        return float(fullest_day) * UNDATED_PERIODS_PER_YEAR
     whole_weeks = np.bincount((days // 7).astype(np.intp))[:-1]
     ordinary_week = float(np.quantile(whole_weeks, 0.5, method="higher"))
-    closes_at_weekends = gaps.max() > 1.5
-    return ordinary_week * (UNDATED_PERIODS_PER_YEAR / 5 if closes_at_weekends else _DAYS_A_YEAR / 7)
+    if np.diff(days).max() > _SHORTEST_WEEKEND_IN_DAYS:
+        return ordinary_week * UNDATED_PERIODS_PER_YEAR / 5
+    return ordinary_week * _DAYS_A_YEAR / 7
 
 
 def year_length(periods_per_year: float | None, index: pd.Index) -> float:
