@@ -144,7 +144,7 @@ class Editor:
         if option == "sheet":
             names = list(table.sheets) if table else []
         elif option == "benchmark" and table is not None:
-            names = [*table.returns.columns[:_MOST_LISTED_NAMES], *names]  # A file or a ticker can be one too.
+            names = [*map(str, table.returns.columns[:_MOST_LISTED_NAMES]), *names]  # A file or a ticker can be one.
         return list(dict.fromkeys([*names[:_MOST_LISTED_NAMES], *given]))
 
     def _readings(self) -> list[Reading]:
