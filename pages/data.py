@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pandas as pd
 import streamlit as st
 
@@ -15,6 +13,7 @@ from pages.server.workers import CACHE
 from pages.ui import controls, footer, holdouts, live, readings, show, state, uploads
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 8, 30
+CHART_PIXELS = 230
 
 
 def refused_file(refusal: uploads.Refusal, in_use: Study | None) -> None:
@@ -41,7 +40,9 @@ def curve(study: Study) -> None:
     if shown.empty:
         return
     benchmark = data.table.benchmark
-    drawing = plot.growth.drawing(shown, benchmark=None if benchmark is None else benchmark.reindex(shown.index))
+    if benchmark is not None and not benchmark.loc[shown.index[0] : shown.index[-1]].count():
+        benchmark = None
+    drawing = plot.growth.drawing(shown, benchmark=benchmark, height=CHART_PIXELS)
     sentence = "This is what 1 grows to, as the data was read."
     if len(shown) < len(data.returns):
         sentence += f" It stops at {time_text(shown.index[-1])}, so that you can still hold out the later dates."
@@ -98,9 +99,11 @@ if study is not None:
     holdouts.protect(study)
 if is_gone:
     uploads.explain_gone()
-uploads.drop_box(on_data_page=True)
 if refusal is not None:
     refused_file(refusal, study)
+words, picture = st.columns(2, gap="large")
+with words:
+    uploads.drop_box(on_data_page=True)
 if study is None:
     kept_files(None)
     st.stop()
@@ -108,25 +111,12 @@ if study is None:
 data, table = study.data, study.data.table
 with st.sidebar:
     controls.data(study, without=("subject",))
-    year = replace(study, settings=replace(study.settings, periods_per_year=None)).rates.periods_per_year
+    year = study.changed(periods_per_year=None).rates.periods_per_year
     controls.number("periods_per_year", study.settings, placeholder=f"{year:,.0f}, from the data")
     controls.number("risk_free_percent", study.settings)
 
-reading, picture = st.columns([3, 2], gap="large")
-with reading:
-    if link is None:
-        if table.readings:
-            show.table(readings.readings_table(table.readings).drop(columns="Why"))
-    elif refusal is None or refusal.link.id != link.id:
-        editor = readings.Editor(link, table)
-        editor.columns()
-        editor.options()
+with words:
     controls.subject(study)
-    with show.explaining():
-        st.text(sentences.data(study))
-    st.text("\n".join(table.notes))
-with picture:
-    curve(study)
     with st.container(horizontal=True, vertical_alignment="center"):
         if table.returns.columns.empty:
             show.link("splits", "See the splits")
@@ -134,6 +124,15 @@ with picture:
             show.link("start" if link else "paths", "See the verdict" if link else "See the paths")
         if link is not None and (own := uploads.own_upload(link)) is not None:
             st.button("Forget this file", on_click=uploads.forget, args=(own,), help="It leaves the server's memory.")
+with picture, show.explaining():
+    curve(study)
+
+if link is not None and (refusal is None or refusal.link.id != link.id):
+    editor = readings.Editor(link, table)
+    editor.columns()
+    editor.options()
+with show.explaining():
+    st.text("\n".join([sentences.data(study), *table.notes]))
 
 if not table.returns.columns.empty:
     st.subheader("Holdout", anchor=False)

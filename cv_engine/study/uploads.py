@@ -12,7 +12,7 @@ from typing import Any
 
 from cv_engine._core.wording import counted
 from cv_engine.reading import read_table
-from cv_engine.reading.files.sources import read_bytes
+from cv_engine.reading.files.sources import read_bytes, read_files
 from cv_engine.study.cache import Cache
 from cv_engine.study.datasets import Dataset
 
@@ -25,34 +25,29 @@ class Upload:
     ----------
     files : each file's content, by its name.
     options : the keywords for `read_table`.
+    folder : the name of the folder that they all came from, if they did.
     """
 
     files: Mapping[str, bytes] = field(repr=False)
     options: Mapping[str, Any] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, files: Sequence[tuple[str, bytes]], options: Mapping[str, Any] | None = None) -> "Upload":
-        """From pairs of a name and a content. A name that repeats is numbered, since each run may use the same."""
-        named: dict[str, bytes] = {}
-        times_used: Counter[str] = Counter()
-        for name, content in sorted(files):
-            while name in named:
-                times_used[name] += 1
-                stem, extension = os.path.splitext(name)
-                name = f"{stem} ({times_used[name] + 1}){extension}"
-            named[name] = content
-        return cls(named, options or {})
+    folder: str | None = None
 
     @classmethod
     def from_paths(cls, paths: Sequence[Path], options: Mapping[str, Any] | None = None) -> "Upload":
-        """The files at `paths`, which may be folders."""
-        return cls.of([(path.name, read_bytes(path)) for path in paths], options)
+        """The files at `paths`, which may be folders or zips. Their names do not tell where on the disk they were."""
+        first, *others = paths
+        if not others and not first.is_dir():
+            return cls({first.name: read_bytes(first)}, options or {})
+        files = read_files(paths)
+        n_shared = len(os.path.commonprefix([Path(name).parent.parts for name, _ in files]))
+        named = by_name([("/".join(Path(name).parts[n_shared:]), content) for name, content in files])
+        return cls(named, options or {}, None if others else first.resolve().name)
 
     @property
     def name(self) -> str:
         """What the pages call the data."""
         first, *others = sorted(self.files)
-        return f"{first} and {counted(len(others), 'more file')}" if others else first
+        return self.folder or (f"{first} and {counted(len(others), 'more file')}" if others else first)
 
     @cached_property
     def identity(self) -> str:
@@ -67,12 +62,24 @@ class Upload:
     def read(self, cache: Cache) -> Dataset:
         """The data, whose results will be kept in `cache`."""
         names = sorted(self.files)
-        opened = [_NamedFile(name, self.files[name]) for name in names]
-        table = read_table(opened if len(names) > 1 else opened[0], **self.options)
+        table = read_table([_NamedFile(name, self.files[name]) for name in names], **self.options)
+        source = self.folder or (names if len(names) > 1 else names[0])
         # The code names every option, and is among the fields by which the cache tells datasets apart.
         arguments = "".join(f", {option}={value!r}" for option, value in sorted(self.options.items()))
-        code = f"cv.read_table({names if len(names) > 1 else names[0]!r}{arguments})"
-        return Dataset(self.identity, self.name, code, table, cache)
+        return Dataset(self.identity, self.name, f"cv.read_table({source!r}{arguments})", table, cache)
+
+
+def by_name(files: Sequence[tuple[str, bytes]]) -> dict[str, bytes]:
+    """Each content by its name. A name that repeats is numbered, since a backtester may use one for every run."""
+    named: dict[str, bytes] = {}
+    times_used: Counter[str] = Counter()
+    for name, content in sorted(files):
+        while name in named:
+            times_used[name] += 1
+            stem, ending = os.path.splitext(name)
+            name = f"{stem} ({times_used[name] + 1}){ending}"
+        named[name] = content
+    return named
 
 
 class _NamedFile(io.BytesIO):

@@ -55,6 +55,7 @@ class KeptFile:
         self.was_read = False
         self.refused: FileLink | None = None
         self.last_used = 0.0
+        self._folder = upload.folder
         self._packed = {
             name: (pa.compress(content, "zstd", asbytes=True), len(content)) for name, content in upload.files.items()
         }
@@ -67,9 +68,10 @@ class KeptFile:
         """About the bytes that it holds."""
         return _BYTES_OF_BOOKKEEPING + sum(len(packed) for packed, _ in self._packed.values()) + self._bytes_read
 
-    def files(self) -> dict[str, bytes]:
-        """Each file's content, by its name."""
-        return {name: pa.decompress(*packed, "zstd", asbytes=True) for name, packed in self._packed.items()}
+    def unpack(self, link: FileLink) -> Upload:
+        """The upload again, with the link's options."""
+        files = {name: pa.decompress(*packed, "zstd", asbytes=True) for name, packed in self._packed.items()}
+        return Upload(files, link.options, self._folder)
 
     def read(self, link: FileLink) -> Dataset:
         """The data under the link's options. A refusal is remembered too, since a page asks again at every click."""
@@ -94,7 +96,7 @@ class KeptFile:
 
     def _read_afresh(self, link: FileLink) -> Dataset | InputError:
         try:
-            return Upload(self.files(), link.options).read(workers.CACHE)
+            return self.unpack(link).read(workers.CACHE)
         except InputError as refusal:
             return copy.copy(refusal)  # Without its traceback, which holds the unpacked content.
 
@@ -196,7 +198,7 @@ def own_copy(browser: str, link: FileLink) -> KeptFile:
     kept = find(browser, link)
     if kept is not served_file():
         return kept
-    own = STORE.keep(browser, Upload(kept.files(), kept.link.options))
+    own = STORE.keep(browser, kept.unpack(kept.link))
     own.was_read = kept.was_read
     return own
 

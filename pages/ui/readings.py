@@ -70,7 +70,7 @@ class Editor:
 
         choices = {
             heading: st.column_config.SelectboxColumn(
-                options=list(OPTIONS[name].choices.values()), help=OPTIONS[name].help, required=True
+                options=list(OPTIONS[name].choices.values()), help=OPTIONS[name].help
             )
             for heading, name in _EDITABLE.items()
         }
@@ -80,6 +80,7 @@ class Editor:
             hide_index=True,
             column_config=choices,
             disabled=["Column", "Why"],
+            placeholder="",
             key=key,
             on_change=take_edits,
         )
@@ -151,9 +152,10 @@ class Editor:
         """The reader's latest proposal. A correction that it refused shows too, so that it can be taken back."""
         proposed = (self.question and self.question.readings) or (self.table and self.table.readings) or ()
         roles, units = (self.link.options.get(name, {}) for name in _EDITABLE.values())
-        by_name = {reading.name: reading for reading in proposed}
+        used_first = sorted(proposed, key=lambda reading: (reading.role == "ignored", reading.unit is None))
+        by_name = {reading.name: reading for reading in used_first}
         for name in [*roles, *units]:
-            was = by_name.get(name, Reading(name, "strategy", None, "Your choice."))
+            was = by_name.get(name, Reading(name, "strategy", None, "your choice"))
             by_name[name] = Reading(name, roles.get(name, was.role), units.get(name, was.unit), was.reason)
         return list(by_name.values())
 
@@ -170,8 +172,16 @@ class Editor:
 
 
 def readings_table(readings: Sequence[Reading]) -> pd.DataFrame:
-    """How each column was read, in words."""
-    rows = [(each.name, ROLES.get(each.role), UNITS.get(each.unit or "", ""), each.reason) for each in readings]
+    """How each column was read, in words. Dates and text have no role to show, and an ignored column no unit."""
+    rows = [
+        (
+            each.name,
+            None if each.role == "ignored" and each.unit is None else ROLES.get(each.role),
+            None if each.role == "ignored" else UNITS.get(each.unit or ""),
+            each.reason,
+        )
+        for each in readings
+    ]
     return pd.DataFrame(rows, columns=["Column", *_EDITABLE, "Why"])
 
 

@@ -10,10 +10,12 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.typing import UploadedFile
 
 from cv_engine._core.errors import InputError
+from cv_engine._core.wording import counted
 from cv_engine.reading import MAX_BYTES
+from cv_engine.reading.files.sources import is_table
 from cv_engine.study.datasets import Dataset
 from cv_engine.study.settings import to_url
-from cv_engine.study.uploads import Upload
+from cv_engine.study.uploads import Upload, by_name
 from pages.server import store
 from pages.server.cookie import browser_of
 from pages.server.file_links import NO_FILE, FileLink
@@ -191,8 +193,12 @@ def forget(kept: KeptFile) -> None:
 
 
 def _take_over(files: Sequence[UploadedFile]) -> Upload:
-    """Streamlit would hold its own copy for as long as the session lasts."""
-    upload = Upload.of([(file.name, file.getvalue()) for file in files])
+    """The dropped files. A dragged folder brings its pictures and logs along, which are left out."""
+    tables = [file for file in files if is_table(file.name) or file.name.lower().endswith(".zip")] or files
+    if len(tables) < len(files):
+        st.toast(f"Left out, as no table: {counted(len(files) - len(tables), 'file')}.")
+    upload = Upload(by_name([(file.name, file.getvalue()) for file in tables]))
+    # Streamlit would hold its own copy for as long as the session lasts.
     for file in files:
         file.close()
     if (context := get_script_run_ctx()) is not None:

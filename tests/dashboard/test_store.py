@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cv_engine import Ambiguity
-from cv_engine.study.uploads import Upload
+from cv_engine.study.uploads import Upload, by_name
 from pages.server import cookie, store
 from pages.server.file_links import NO_FILE, FileLink
 from pages.server.store import FileGone, Store
@@ -117,7 +117,7 @@ def test_the_id_follows_the_content():
 
 
 def test_files_of_one_name_are_all_kept():
-    files = Upload.of([("run.csv", b"1"), ("run.csv", b"2"), ("run.csv", b"3")]).files
+    files = by_name([("run.csv", b"1"), ("run.csv", b"2"), ("run.csv", b"3")])
     assert files == {"run.csv": b"1", "run (2).csv": b"2", "run (3).csv": b"3"}
 
 

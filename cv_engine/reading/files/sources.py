@@ -58,7 +58,7 @@ def _files_in(source: Source, unnamed: str) -> Iterator[tuple[str, bytes]]:
     if is_path and os.path.isdir(name):
         folder = Path(name).resolve()
         for path in sorted(folder.rglob("*")):
-            if _is_table(inner := path.relative_to(folder).as_posix()) and path.is_file():
+            if is_table(inner := path.relative_to(folder).as_posix()) and path.is_file():
                 yield f"{folder.name}/{inner}", read_bytes(path)
         return
     content = read_bytes(source)
@@ -72,7 +72,7 @@ def _files_in(source: Source, unnamed: str) -> Iterator[tuple[str, bytes]]:
     ):
         yield name, content
         return
-    members = [member for member in archive.infolist() if _is_table(member.filename)]
+    members = [member for member in archive.infolist() if is_table(member.filename)]
     check_bytes(sum(member.file_size for member in members), "Unpacked, the zip is")
     for member in sorted(members, key=lambda member: member.filename):
         with as_damage("The zip"):
@@ -80,7 +80,7 @@ def _files_in(source: Source, unnamed: str) -> Iterator[tuple[str, bytes]]:
         yield f"{os.path.splitext(name)[0]}/{member.filename}", content
 
 
-def _is_table(path: str) -> bool:
+def is_table(path: str) -> bool:
     """Not hidden, nor one of the files that macOS and Excel leave behind, nor a read-me."""
     is_litter = any(
         part.startswith((".", "__MACOSX", "~$", "readme")) for part in path.replace("README", "readme").split("/")
