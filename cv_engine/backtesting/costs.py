@@ -22,4 +22,6 @@ def net_of_costs(returns: Returns, turnover: Any, cost_bps: float) -> Returns:
 
 def turnover_of(positions: NDArray[Any]) -> NDArray[Any]:
     """How far each row's position is from the one before, starting flat."""
-    return np.abs(np.diff(positions, axis=0, prepend=np.zeros_like(positions[:1])))
+    trades = positions.astype(np.result_type(positions, np.int16))  # A change between two bytes may not fit in one.
+    trades[1:] -= positions[:-1]
+    return np.abs(trades, out=trades)

@@ -121,7 +121,7 @@ def _check_coverage(market: MarketReturns, times: pd.Index, trading_dates: Ints,
 
 
 def _periods_ahead(assets: Ints, periods: Ints, n_rows: int) -> Ints:
-    """The period of the row `n_rows` later, for rows in order of asset and time. After an asset's last, periods count."""
+    """The period of the row `n_rows` later, among rows by asset and time. After an asset's last row, periods count."""
     last_of_asset = (np.cumsum(np.bincount(assets)) - 1)[assets]
     later = np.arange(len(periods)) + n_rows
     beyond_last = np.maximum(later - last_of_asset, 0)

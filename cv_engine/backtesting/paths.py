@@ -323,7 +323,10 @@ def _distribution(sharpes: Floats) -> dict[str, float]:
     defined = sharpes[~np.isnan(sharpes)]
     if not len(defined):
         return dict.fromkeys(["mean", "std", "skew", *_QUANTILES], math.nan)
-    series = pd.Series(defined, copy=False)
-    moments = {"mean": defined.mean(), "std": series.std(), "skew": series.skew()}
-    quantiles = zip(_QUANTILES, np.quantile(defined, list(_QUANTILES.values())), strict=True)
-    return {name: float(value) for name, value in [*moments.items(), *quantiles]}
+    n, apart = len(defined), defined - defined.mean()
+    std = math.sqrt(apart @ apart / (n - 1)) if n > 1 else math.nan
+    skew = math.nan
+    if n > 2:  # Corrected for the sample's size, as in pandas.
+        skew = n / ((n - 1) * (n - 2)) * float(np.sum((apart / std) ** 3)) if np.ptp(defined) else 0.0
+    quantiles = np.quantile(defined, list(_QUANTILES.values())).tolist()
+    return {"mean": float(defined.mean()), "std": std, "skew": skew, **dict(zip(_QUANTILES, quantiles, strict=True))}

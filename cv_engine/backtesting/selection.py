@@ -1,8 +1,9 @@
 """The paths of a selection: in each split, trade the variant that did best on the training rows."""
 
 import math
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -104,6 +105,7 @@ class Selection:
         self.dates = returns.index[self.edges[0] :]
         self.periods_per_year, self.risk_free = year_length(periods_per_year, self.dates), risk_free
         self.scores = _TrainingScores(returns.to_numpy(), turnover, training, risk_free / self.periods_per_year)
+        self._break_even: dict[float, float] = {}
 
     def paths(self, cost_bps: float) -> Paths:
         """The paths of picking net of this cost, and paying it."""
@@ -131,23 +133,9 @@ class Selection:
 
     def break_even_cost_bps(self, hurdle: float) -> float:
         """The lowest cost at which the mean path, picked net of that cost, earns no more than `hurdle` a period."""
-        limit = self._cost_borne(0.0, hurdle)
-        if not 0 < limit < math.inf:
-            return limit if math.isfinite(limit) else math.nan
-
-        # A higher cost changes the picks, so the profit falls in jumps. Step up to the first loss, then close in.
-        low, high = 0.0, limit / _COSTS_SCANNED
-        while self._cost_borne(high, hurdle) > high:
-            if high > _HIGHEST_COST_BPS:
-                return math.nan
-            low, high = high, high + max(limit, high) / _COSTS_SCANNED
-        while high - low > _COST_PRECISION:
-            borne = self._cost_borne(low, hurdle)
-            if borne == self._cost_borne(high, hurdle):  # The same picks at both ends, so there is no jump between.
-                return borne
-            middle = (low + high) / 2
-            low, high = (middle, high) if self._cost_borne(middle, hurdle) > middle else (low, middle)
-        return high
+        if hurdle not in self._break_even:
+            self._break_even[hurdle] = _first_loss(cache(partial(self._cost_borne, hurdle=hurdle)))
+        return self._break_even[hurdle]
 
     def _cost_borne(self, cost_bps: float, hurdle: float) -> float:
         """The cost that would use up the profit of the picks that are made at `cost_bps`."""
@@ -175,7 +163,7 @@ class Selection:
         trades: Floats = self.turnover[starts, variant_of_group].astype(np.float64)
         if self.positions is None:
             return trades
-        new = self.positions[starts, variant_of_group]
+        new = self.positions[starts, variant_of_group].astype(np.float64)
         old = self.positions[starts[1:] - 1, variant_of_group[:, :-1]]
         changes_variant = variant_of_group[:, 1:] != variant_of_group[:, :-1]
         trades[:, 0] = np.abs(new[:, 0])  # A path starts flat.
@@ -188,6 +176,26 @@ class Selection:
         for start, stop, variants in zip(self.edges, self.edges[1:], variant_of_group.T, strict=False):
             stitched[:, start - first : stop - first] = table[start:stop].T[variants]
         return stitched
+
+
+def _first_loss(cost_borne: Callable[[float], float]) -> float:
+    """The lowest cost that is more than the picks made at that cost can bear. NaN if there is none."""
+    limit = cost_borne(0.0)
+    if not 0 < limit < math.inf:
+        return limit if math.isfinite(limit) else math.nan
+
+    # A higher cost changes the picks, so the profit moves in jumps. Step up to the first loss, then close in.
+    low, high = 0.0, limit / _COSTS_SCANNED
+    while cost_borne(high) > high:
+        if high > _HIGHEST_COST_BPS:
+            return math.nan
+        low, high = high, high + max(limit, high) / _COSTS_SCANNED
+    while high - low > _COST_PRECISION:
+        if cost_borne(low) == cost_borne(high):  # The same picks at both ends, so there is no jump between them.
+            return cost_borne(low)
+        middle = (low + high) / 2
+        low, high = (middle, high) if cost_borne(middle) > middle else (low, middle)
+    return high
 
 
 class _TrainingScores:
@@ -233,26 +241,32 @@ class _TrainingScores:
         """Stretches by variants: the mean of the net returns, and their sum of squares about it."""
         if not cost_bps:
             return self.moments.mean, self.moments.spread
-        traded, cross_products = self._turnover_moments
+        mean_traded, spread_traded, cross_products = self._turnover_moments
         cost = cost_bps * BASIS_POINT
-        spread = self.moments.spread - 2 * cost * cross_products + cost**2 * traded.spread
-        return net_of_costs(self.moments.mean, traded.mean, cost_bps), spread
+        spread = self.moments.spread - 2 * cost * cross_products + cost**2 * spread_traded
+        return net_of_costs(self.moments.mean, mean_traded, cost_bps), spread
 
     @cached_property
-    def _turnover_moments(self) -> tuple[Moments, Floats]:
-        """The turnover's moments, and the sums of its products with the returns, both about their means."""
+    def _turnover_moments(self) -> tuple[Floats, Floats, Floats]:
+        """The turnover's mean and, about that mean, its sum of squares and of products with the returns."""
         assert self.turnover is not None
-        turnover = self.turnover.astype(np.float64, copy=False)
-        traded, cross_products = Moments.of(turnover, self.cuts), np.empty_like(self.moments.mean)
-        for stretch, rows in enumerate(map(slice, self.cuts, self.cuts[1:])):
-            cross_products[stretch] = np.einsum("ij,ij->j", self.returns[rows], turnover[rows] - traded.mean[stretch])
-        return traded, cross_products
+        mean, spread, cross_products = np.empty((3, *self.moments.mean.shape))
+        for stretch, (start, stop) in enumerate(pairwise(self.cuts)):
+            apart = self.turnover[start:stop].astype(np.float64)
+            mean[stretch] = apart.mean(axis=0)
+            apart -= mean[stretch]
+            spread[stretch] = np.einsum("ij,ij->j", apart, apart)
+            cross_products[stretch] = np.einsum("ij,ij->j", apart, self.returns[start:stop])
+        return mean, spread, cross_products
 
 
-def _beside_returns(name: str, table: ArrayLike, returns: ArrayLike | pd.DataFrame, frame: pd.DataFrame) -> Floats:
+def _beside_returns(name: str, table: Any, returns: ArrayLike | pd.DataFrame, frame: pd.DataFrame) -> NDArray[Any]:
     """`table` in the order of `frame`: by label between two frames, else row for row with `returns` as given."""
     if np.shape(table) != np.shape(returns):
         raise InputError(f"{name} must have the shape of returns, {np.shape(returns)}, not {np.shape(table)}.")
+    has_same_labels = isinstance(table, pd.DataFrame) and all(map(pd.Index.equals, table.axes, frame.axes))
+    if has_same_labels and (values := np.asarray(table)).dtype in (np.int8, np.int16):
+        return values  # Small integers need no check, and take a fraction of the memory of floats.
     if not isinstance(returns, pd.DataFrame | pd.Series):
         return number_frame(np.asarray(table), name).to_numpy()
     if not isinstance(table, pd.DataFrame | pd.Series):

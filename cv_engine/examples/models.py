@@ -20,16 +20,17 @@ class BuiltIn:
 
     standardize: bool
 
-    def _learn_scale(self, X: ArrayLike) -> Floats:
+    def _learn_centre(self, X: ArrayLike) -> Floats:
         """Features by rows, centred."""
         features = _features(X)
         apart = features - features[:, :1]  # A constant feature becomes exactly 0.
-        shift = apart.mean(axis=1, keepdims=True)
+        shift = np.einsum("ij->i", apart)[:, np.newaxis] / apart.shape[1]
         apart -= shift
         self.centre_ = features[:, :1] + shift
-        spread = np.sqrt(np.einsum("ij,ij->i", apart, apart) / apart.shape[1])
-        self.scale_ = np.where((spread > 0) & self.standardize, spread, 1)
         return apart
+
+    def _learn_scale(self, mean_squares: Floats) -> None:
+        self.scale_ = np.where((mean_squares > 0) & self.standardize, np.sqrt(mean_squares), 1)
 
 
 class Ridge(BuiltIn):
@@ -53,16 +54,19 @@ class Ridge(BuiltIn):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from these rows alone. Weights apply to the regression, and not to the scaling."""
-        apart, labels = self._learn_scale(X), np.asarray(y, dtype=np.float64)
-        weighted, self.intercept_ = apart, labels.mean()
-        if sample_weight is not None:
+        apart, labels = self._learn_centre(X), np.asarray(y, dtype=np.float64)
+        products = apart @ apart.T
+        self._learn_scale(products.diagonal() / len(labels))
+        if sample_weight is None:
+            self.intercept_ = labels.sum() / len(labels)
+        else:
             weights = np.asarray(sample_weight, dtype=np.float64)
             shift = np.average(apart, axis=1, weights=weights, keepdims=True)
             self.centre_, self.intercept_ = self.centre_ + shift, np.average(labels, weights=weights)
             apart -= shift
-            weighted = apart * weights
-        gram = weighted @ apart.T + np.diag(real_number("alpha", self.alpha, above=0) * self.scale_**2)
-        self.coef_ = np.linalg.solve(gram, np.einsum("ij,j->i", weighted, labels))
+            products, labels = (apart * weights) @ apart.T, labels * weights
+        penalty = real_number("alpha", self.alpha, above=0) * self.scale_**2
+        self.coef_ = np.linalg.solve(products + np.diag(penalty), np.einsum("ij,j->i", apart, labels))
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -96,7 +100,8 @@ class NearestNeighbors(BuiltIn):
         """Remember these rows alone."""
         from scipy.spatial import KDTree  # A third of a second to import, which most callers never need.
 
-        apart = self._learn_scale(X)
+        apart = self._learn_centre(X)
+        self._learn_scale(np.einsum("ij,ij->i", apart, apart) / apart.shape[1])
         self.labels_ = np.asarray(y, dtype=np.float64)
         self.tree_ = None
         if apart.any():
@@ -118,4 +123,5 @@ class NearestNeighbors(BuiltIn):
 def _features(X: ArrayLike) -> Floats:
     """One contiguous row per feature: sums over observations then run along memory."""
     values = np.asarray(X, dtype=np.float64)
-    return np.ascontiguousarray(values.reshape(len(values), -1).T)
+    features = values.reshape(len(values), -1).T
+    return features if features.strides[1] == features.itemsize else np.ascontiguousarray(features)

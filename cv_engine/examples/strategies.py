@@ -27,20 +27,12 @@ def trailing_features(returns: ArrayLike, windows: Iterable[int]) -> pd.DataFram
 
     The first rows use the history there is. No row reads further back than the longest window.
     """
-    index, values = _series(returns)
-    lengths = sorted({whole_number("window", window, 1) for window in windows})
-    seen = np.arange(1, len(values) + 1)
-    columns = {f"return_{n}": _trailing_sum(values, n) for n in lengths}
-    for n in (n for n in lengths if n > 1):
-        columns[f"volatility_{n}"] = np.sqrt(np.maximum(_trailing_sum(values**2, n), 0) / np.minimum(seen, n))
-    return pd.DataFrame(columns or {"constant": np.zeros(len(values))}, index)
+    return _features(*_series(returns), windows)
 
 
 def forward_return(returns: ArrayLike, horizon: int) -> "pd.Series[float]":
     """The label of row t: the summed return over (t, t + horizon]. NaN where that runs past the end."""
-    index, values = _series(returns)
-    ahead = _trailing_sum(values, whole_number("horizon", horizon, 1))[horizon:]
-    return pd.Series(np.concatenate([ahead, np.full(len(values) - len(ahead), np.nan)]), index, name="label")
+    return _labels(*_series(returns), horizon)
 
 
 def features_and_labels(returns: ArrayLike, *, horizon: int, lookback: int) -> tuple[pd.DataFrame, "pd.Series[float]"]:
@@ -68,8 +60,10 @@ def features_and_labels(returns: ArrayLike, *, horizon: int, lookback: int) -> t
     >>> X.columns.tolist(), y.round(2).tolist()
     (['return_1', 'return_2', 'volatility_2'], [0.01, 0.04, nan, nan])
     """
-    windows = {min(1, whole_number("lookback", lookback))} | {lookback * quarter // 4 for quarter in (1, 2, 3, 4)}
-    return trailing_features(returns, windows - {0}), forward_return(returns, horizon)
+    index, values = _series(returns)
+    quarters = [whole_number("lookback", lookback) * quarter // 4 for quarter in (1, 2, 3, 4)]
+    windows = {min(1, lookback), *quarters} - {0}
+    return _features(index, values, windows), _labels(index, values, horizon)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -169,13 +163,30 @@ def _thinned(pairs: list[tuple[int, int]], n_periods: int) -> list[tuple[int, in
     return pairs[(len(pairs) - 1) % step :: step]
 
 
+def _features(index: pd.Index, values: Floats, windows: Iterable[int]) -> pd.DataFrame:
+    lengths = sorted({whole_number("window", window, 1) for window in windows})
+    total, total_square, n_seen = np.cumsum(values), np.cumsum(values**2), np.arange(1, len(values) + 1)
+    columns = {f"return_{n}": _trailing_sum(total, n) for n in lengths}
+    for n in lengths:
+        if n > 1:
+            columns[f"volatility_{n}"] = np.sqrt(_trailing_sum(total_square, n) / np.minimum(n_seen, n))
+    columns = columns or {"constant": np.zeros(len(values))}
+    return pd.DataFrame(np.array(list(columns.values())).T, index, list(columns), copy=False)
+
+
+def _labels(index: pd.Index, values: Floats, horizon: int) -> "pd.Series[float]":
+    labels = np.full(len(values), np.nan)
+    ahead = _trailing_sum(np.cumsum(values), whole_number("horizon", horizon, 1))[horizon:]
+    labels[: len(ahead)] = ahead
+    return pd.Series(labels, index, name="label", copy=False)
+
+
 def _series(returns: ArrayLike) -> tuple[pd.Index, Floats]:
     frame = returns_frame(returns)
     if frame.shape[1] != 1:
-        raise InputError(f"returns must be one series, not {frame.shape[1]}.")
+        raise InputError(f"returns must be one series, not {frame.shape[1]}. Pick one column.")
     return frame.index, frame.to_numpy()[:, 0]
 
 
-def _trailing_sum(values: Floats, window: int) -> Floats:
-    total = np.cumsum(values)
-    return np.concatenate([total[:window], total[window:] - total[:-window]])
+def _trailing_sum(running_total: Floats, window: int) -> Floats:
+    return np.concatenate([running_total[:window], running_total[window:] - running_total[:-window]])

@@ -106,7 +106,7 @@ def test_break_even_cost_is_the_first_that_leaves_nothing_whatever_is_paid_now(s
 
 def test_too_many_paths_are_refused_before_any_is_built():
     returns = np.random.default_rng(0).normal(0, 0.01, (70_000, 2))
-    with pytest.raises(InputError, match="6,435 paths of 70,000 periods.*max_paths=714"):
+    with pytest.raises(InputError, match=r"6,435 paths of 70,000 periods.*max_paths=714"):
         select_best(returns, CombinatorialPurgedCV(16, 8, horizon=1, lookback=1))
 
 

@@ -141,7 +141,7 @@ def test_a_parameter_grid_is_a_grid():
 
 def test_a_key_that_lightgbm_would_ignore_is_refused():
     regressor = pytest.importorskip("lightgbm").LGBMRegressor
-    with pytest.raises(cve.InputError, match="no setting 'num_leafs'. Did you mean 'num_leaves'"):
+    with pytest.raises(cve.InputError, match=r"no setting 'num_leafs'\. Did you mean 'num_leaves'"):
         cve.grid_search(regressor(), {"num_leafs": [2, 8]}, *DATA, CPCV)
     with pytest.raises(cve.InputError, match="no setting 'lgbmregressor__num_leafs'"):
         cve.grid_search(make_pipeline(regressor()), {"lgbmregressor__num_leafs": [2, 8]}, *DATA, CPCV)

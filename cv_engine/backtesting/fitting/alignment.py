@@ -77,7 +77,8 @@ def row_labels(timeline: Timeline) -> pd.Index:
         usual_names = ["date", "asset"] if level == 0 else ["asset", "date"]
         return index.set_names([name or usual for name, usual in zip(index.names, usual_names, strict=True)])
     if timeline.asset_of_row is None:
-        return period_labels(timeline).take(timeline.period_of_row)
+        times = period_labels(timeline)
+        return times if times is index else times.take(timeline.period_of_row)
     levels: Any = [timeline.times, asset_names(timeline).to_flat_index()]
     codes: Any = [timeline.period_of_row, timeline.asset_of_row]
     return pd.MultiIndex(levels, codes, names=["date", "asset"], verify_integrity=False)

@@ -27,9 +27,8 @@ def unfitted_copy(model: Any, settings: Mapping[str, Any] | None = None) -> Any:
     else:
         twin = copy.copy(model) if _is_ours(model) else copy.deepcopy(model)
     # A pipeline's step is replaced before that step's own settings are set.
-    for name in sorted(settings or {}, key=lambda name: name.count("__")):
-        assert settings is not None
-        _set(twin, name, unfitted_copy(value) if hasattr(value := settings[name], "fit") else copy.deepcopy(value))
+    for name, value in sorted((settings or {}).items(), key=lambda setting: setting[0].count("__")):
+        _set(twin, name, unfitted_copy(value) if hasattr(value, "fit") else copy.deepcopy(value))
     if hasattr(twin, "set_params") and hasattr(twin, "get_params"):
         seeds = [name for name, value in twin.get_params().items() if name.endswith("random_state") and value is None]
         if seeds:
@@ -83,7 +82,10 @@ def _set(model: Any, name: str, value: Any) -> None:
     lists_settings = hasattr(model, "get_params") and hasattr(model, "set_params")
     known = list(model.get_params()) if lists_settings else dir(model)
     if name in known or (hasattr(model, "set_params") and not lists_settings):
-        model.set_params(**{name: value}) if hasattr(model, "set_params") else setattr(model, name, value)
+        if hasattr(model, "set_params"):
+            model.set_params(**{name: value})
+        else:
+            setattr(model, name, value)
         return
     # LightGBM and XGBoost take any name, and ignore those that they do not know.
     alike = "".join(f" Did you mean {other!r}?" for other in difflib.get_close_matches(name, known, n=1))

@@ -17,6 +17,9 @@ from cv_engine.backtesting.fitting.alignment import as_floats, values_by_row
 from cv_engine.backtesting.fitting.copies import unfitted_copy, weight_keyword
 from cv_engine.examples.models import BuiltIn, Model
 
+_MOST_SLICES = 50
+"""Rows in a few stretches are copied quicker stretch by stretch than one by one."""
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -50,8 +53,13 @@ class Sample:
         return cls(X, labels, has_label, weights, timeline)
 
     def features(self, rows: Ints) -> Any:
+        """A copy of these rows of X, which are ascending."""
         if isinstance(self.X, np.ndarray) and self.X.ndim == 2 and self.X.flags.f_contiguous:
-            return self.X.T.take(rows, axis=1).T
+            jumps = np.flatnonzero(rows[1:] != rows[:-1] + 1)
+            if len(jumps) > _MOST_SLICES:
+                return self.X.T.take(rows, axis=1).T
+            firsts, lasts = [rows[0], *rows[jumps + 1]], [*rows[jumps], rows[-1]]
+            return np.hstack([self.X.T[:, first : last + 1] for first, last in zip(firsts, lasts, strict=True)]).T
         return self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
 
     def training_rows(self, periods: Runs) -> Ints:
