@@ -3,8 +3,8 @@ import streamlit as st
 
 from cv_engine import plot
 from cv_engine._core.folders import ASSETS
-from cv_engine._core.wording import quote, time_text
-from cv_engine.reading import Ambiguity
+from cv_engine._core.wording import time_text
+from cv_engine.reading import Ambiguity, Table
 from cv_engine.report import sentences
 from cv_engine.study.datasets import ECB_FILE
 from cv_engine.study.study import Study
@@ -16,22 +16,23 @@ PREVIEW_ROWS, PREVIEW_COLUMNS = 8, 30
 CHART_PIXELS = 230
 
 
-def refused_file(refusal: uploads.Refusal, in_use: Study | None) -> None:
+def refused_file(refusal: uploads.Refusal, last_good: Table | None = None) -> None:
     """The reader's question or its reason to refuse, with every control that could settle it."""
     question = refusal.reason if isinstance(refusal.reason, Ambiguity) else None
-    is_correction = in_use is not None and in_use.data.identity == refusal.kept.identity
-    editor = readings.Editor(refusal.link, in_use.data.table if in_use and is_correction else None, question)
+    editor = readings.Editor(refusal.link, last_good, question)
     with st.container(border=True):
-        st.subheader("One question about your file" if question else "Your file was not read", anchor=False)
-        st.text(f"{quote(refusal.kept.name)}: {refusal.reason}")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            refused = "Your file was not read" if last_good is None else "Your file cannot be read this way"
+            st.subheader("A question about your file" if question else refused, anchor=False)
+            if refusal.kept.refused is None:  # The link or the command itself names this reading.
+                st.button("Use built-in data", on_click=state.choose, kwargs={"source": "ecb"})
+            else:
+                label = "Dismiss this file" if last_good is None else "Undo the change"
+                st.button(label, on_click=uploads.dismiss, args=(refusal.kept,))
+        st.text(f"{refusal.kept.name}\n{refusal.reason}")
         editor.ask()
         editor.columns()
         editor.options()
-        if refusal.kept.refused is not None:
-            label = "Undo the change" if is_correction else "Dismiss this file"
-            st.button(label, on_click=uploads.dismiss, args=(refusal.kept,))
-        else:
-            st.button("Use built-in data instead", on_click=state.choose, kwargs={"source": "ecb"})
 
 
 def curve(study: Study) -> None:
@@ -45,7 +46,7 @@ def curve(study: Study) -> None:
     drawing = plot.growth.drawing(shown, benchmark=benchmark, height=CHART_PIXELS)
     sentence = "This is what 1 grows to, as the data was read."
     if len(shown) < len(data.returns):
-        sentence += f" It stops at {time_text(shown.index[-1])}, so that you can still hold out the later dates."
+        sentence += " It stops early, so that you can still hold out the later dates."
     live.chart(drawing, "The data, compounded", sentence, key="data")
 
 
@@ -92,15 +93,17 @@ chosen = state.follow_url()
 link, refusal = store.link_of(chosen), uploads.refusal(chosen)
 is_gone = link is not None and not uploads.is_here(link)
 is_unread = refusal is not None and refusal.link == link
-study = None if is_gone or is_unread else Study.of(chosen, uploads.file_in_use(chosen), CACHE)
+study = None if is_gone or is_unread else Study.of(chosen, uploads.linked_file(chosen), CACHE)
 
 show.title("What data is this, and how was it read?", study and sentences.whose(study))
 if study is not None:
     holdouts.protect(study)
-if is_gone:
-    uploads.explain_gone()
-if refusal is not None:
-    refused_file(refusal, study)
+is_correction = study is not None and refusal is not None and refusal.kept.identity == study.data.identity
+with st.container():
+    if is_gone:
+        uploads.explain_gone()
+    if refusal is not None and not is_correction:
+        refused_file(refusal)
 words, picture = st.columns(2, gap="large")
 with words:
     uploads.drop_box(on_data_page=True)
@@ -127,7 +130,9 @@ with words:
 with picture, show.explaining():
     curve(study)
 
-if link is not None and (refusal is None or refusal.link.id != link.id):
+if refusal is not None and is_correction:
+    refused_file(refusal, table)
+elif link is not None:
     editor = readings.Editor(link, table)
     editor.columns()
     editor.options()

@@ -39,8 +39,8 @@ class Upload:
         if not others and not first.is_dir():
             return cls({first.name: read_bytes(first)}, options or {})
         files = read_files(paths)
-        n_shared = len(os.path.commonprefix([Path(name).parent.parts for name, _ in files]))
-        named = by_name([("/".join(Path(name).parts[n_shared:]), content) for name, content in files])
+        shared = os.path.commonpath([Path(name).absolute().parent for name, _ in files])
+        named = by_name([(Path(os.path.relpath(name, shared)).as_posix(), content) for name, content in files])
         return cls(named, options or {}, None if others else first.resolve().name)
 
     @property

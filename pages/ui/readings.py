@@ -16,6 +16,7 @@ _AUTOMATIC = "Work it out"
 _MOST_LISTED_NAMES = 2000
 _ROWS_IN_VIEW = 9
 _EDITABLE = {"Role": "roles", "Unit": "units"}
+_PIXELS = {"Role": 110, "Unit": 250}
 _SETTINGS_INSTEAD = ("subject", "periods_per_year")
 """These need no new reading, so the dashboard has them as settings."""
 
@@ -70,7 +71,7 @@ class Editor:
 
         choices = {
             heading: st.column_config.SelectboxColumn(
-                options=list(OPTIONS[name].choices.values()), help=OPTIONS[name].help
+                options=list(OPTIONS[name].choices.values()), help=OPTIONS[name].help, width=_PIXELS[heading]
             )
             for heading, name in _EDITABLE.items()
         }

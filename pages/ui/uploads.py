@@ -62,6 +62,15 @@ def has_file(chosen: Mapping[str, Any]) -> bool:
 
 def file_in_use(chosen: Mapping[str, Any]) -> Dataset | None:
     """The file that the settings ask for, or None for built-in data. If it cannot be had, the page stops here."""
+    data = linked_file(chosen)
+    if any(kept.refused and not kept.was_read for kept in STORE.files_of(browser())):
+        label = ":orange[**Your latest file is not read yet, so this is other data. See why →**]"
+        st.page_link(_DATA_PAGE, label=label, query_params=to_url(chosen))
+    return data
+
+
+def linked_file(chosen: Mapping[str, Any]) -> Dataset | None:
+    """As `file_in_use`, but with no word on a later file that was refused."""
     if (link := store.link_of(chosen)) is None:
         return None
     try:

@@ -54,7 +54,11 @@ def test_it_opens_once_and_stays_seen():
 
 
 def test_the_data_page_gives_away_no_date_that_could_be_held_out():
-    assert f"It stops at {TABLE.index[199].date()}" in words(drop(FILE))
+    changed = TABLE.copy()
+    changed.iloc[200:] *= -1
+    first, second = (drop({"mine.csv": csv(table)}) for table in (TABLE, changed))
+    assert charts(first) == charts(second)
+    assert charts(follow("data", follow("paths", first))) != charts(follow("data", follow("paths", second)))
 
 
 def test_it_can_be_set_at_the_drop_box_on_the_start_page():

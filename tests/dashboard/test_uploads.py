@@ -127,6 +127,7 @@ def test_a_refused_file_changes_nothing_and_can_be_dismissed():
     assert "bad.csv" in words(app)
     assert list(app.data_editor[0].value["Column"])[-6:] == list(TABLE)
     assert metrics(follow("overfitting", app)) == before
+    assert "not read yet" in app.get("page_link")[0].proto.label
     app = click(follow("data", app), "Dismiss this file")
     assert "bad.csv" not in words(app)
     assert [kept.name for kept in STORE.files_of(app.session_state["browser"])] == ["good.csv"]
@@ -214,7 +215,7 @@ def test_names_stay_text():
         formatted = [e.value for e in [*app.markdown, *app.caption, *app.warning, *app.info, *app.subheader]]
         formatted += [widget.label for widget in [*app.button, *app.selectbox, *app.checkbox]]
         assert not any(part in text for text in formatted for part in ("bold", "onerror", "<i>"))
-        assert "<img" not in str([chart["figure"] for chart in charts(app)])
+        assert "<img" not in str([chart["drawing"] for chart in charts(app)])
     html = Report.of(Study.of({}, Upload({"<i>x</i>.csv": content}).read(Cache()))).html()
     assert "onerror=alert(1)>" not in html
     assert "<i>x" not in html
