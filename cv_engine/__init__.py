@@ -9,6 +9,7 @@ from cv_engine.examples.strategies import features_and_labels, moving_average_ru
 from cv_engine.overfitting import *  # noqa: F403
 from cv_engine.reading import Ambiguity, Table, read_table
 from cv_engine.reading.windows import common_window
+from cv_engine.report.writing import write_report
 from cv_engine.sharpe import (
     deflated_sharpe_ratio,
     effective_trials,
@@ -19,6 +20,7 @@ from cv_engine.sharpe import (
     sharpe_ratio,
 )
 from cv_engine.splitting import *  # noqa: F403
+from cv_engine.splitting.layout import lay_out
 from cv_engine.trade_offs import block_sweep, recommend_blocks
 
 __all__ = [
@@ -38,6 +40,7 @@ __all__ = [
     "experiments",
     "features_and_labels",
     "holdout",
+    "lay_out",
     "min_backtest_years",
     "min_track_record_years",
     "moving_average_rules",
@@ -49,4 +52,5 @@ __all__ = [
     "simulate_break",
     "simulate_strategies",
     "trade_offs",
+    "write_report",
 ]

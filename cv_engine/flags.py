@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from cv_engine._core.errors import InputError
 from cv_engine.reading import OPTIONS, Ambiguity, Option
 from cv_engine.study.controls import Control
 from cv_engine.study.settings import CONTROLS, Settings
@@ -135,11 +136,7 @@ def _name_and_choice(option: Option, text: str) -> tuple[str, str]:
 
 
 def _exactly(control: Control, text: str) -> Any:
-    """A setting's value. One that a link would move into range is refused."""
-    value = control.parse(text)
-    if control.low is not None and (value is None or value != float(text)):
-        kind = {1: "a whole number", 2: "an even number"}[control.step] if isinstance(control.step, int) else "a number"
-        raise argparse.ArgumentTypeError(f"must be {kind} from {control.low:,g} to {control.high:,.0f}, not {text!r}")
-    if value is None:
-        raise argparse.ArgumentTypeError(f"must be one of {', '.join(control.choices or ['the names'])}, not {text!r}")
-    return value
+    try:
+        return control.parse_exactly(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None

@@ -1,53 +1,99 @@
 import streamlit as st
 
-from cv_engine.experiments import ladder
-from cv_engine.plot import lesson_figures as lessons
-from cv_engine.plot import path_figures as paths
-from cv_engine.plot import trade_off_figures as trade_offs
-from cv_engine.report import sentences
-from cv_engine.study.path_views import PathView
-from cv_engine.study.rungs import first_and_last
-from pages.ui import show, state
+from cv_engine.report import sentences, snippets
+from cv_engine.report.panels import start, verdict
+from cv_engine.report.panels.panel import Answer
+from cv_engine.study.study import Study
+from pages.server import workers
+from pages.ui import controls, current, footer, holdouts, live, show, uploads
+from pages.ui.waiting import result_of
 
-study = state.study("start")
-show.title("Can this backtest be believed?")
-st.markdown(
-    "cv-engine cuts a history into training and test periods that do not leak, and replays a strategy along many "
-    "out-of-sample paths. Then it measures how often the best backtest was only the luckiest."
+HOW_IT_WORKS = """
+1. **More than luck?** What the strategy earns just by moving with its benchmark (β) is taken away first. The signs of
+   whole blocks of what is left are then flipped at random, 999 times, alike for all variants. That shows what the
+   luckiest variant would earn with no skill. "Yes" needs luck to do as well at most one time in twenty.
+2. **Does picking work?** The best variant on one half of the history is ranked on the other half, for many halves.
+   PBO is how often it lands in the worse half. "Yes" needs a PBO below the range that no skill would give.
+3. **Long enough?** A record is long enough if it shows an edge, or rules out a Sharpe of 1 beyond the benchmark.
+
+"No" means that this record shows no more than luck gives. It does not prove that there is no edge.
+"""
+MARKS = {"yes": ":green[✔ Yes]", "no": ":red[✘ No]", "cannot tell": ":gray[? Cannot tell]"}
+PICTURES = (
+    ("overfitting", "See it against luck", {"overfitting_tab": "Against luck"}),
+    ("overfitting", "See the PBO", {}),
+    ("paths", "See the curve and its interval", {}),
 )
-teach, research, weigh = st.columns(3, gap="medium")
 
-with teach:
-    st.subheader("Watch noise turn into skill", anchor=False)
-    rungs = first_and_last(study.settings.seed)
-    leaky, honest = (sentences.number(rung.sharpe, 1) for rung in rungs.values())
-    show.chart(
-        lessons.growth({name: rung.returns for name, rung in rungs.items()}, height=340),
-        "Equity curves on noise",
-        f"On {ladder.N_ROWS:,} days of pure noise, shuffled folds report a Sharpe of {leaky}. "
-        f"With the leak closed, the same model gets {honest}.",
+
+def introduce(study: Study) -> None:
+    show.title("Can this backtest be believed?")
+    words, box = st.columns(2, gap="large")
+    words.markdown(
+        "cv-engine replays a strategy on test periods that do not leak into its training. Then it measures whether "
+        "the best backtest beat its benchmark, or was only the luckiest. Drop in your own, or explore an example below."
     )
-    st.page_link(
-        "pages/leakage.py", label=":primary[**Take the five lessons →**]", query_params={"lesson": "1", "reveal": "0"}
-    )
-
-with research:
-    st.subheader("See a strategy's paths", anchor=False)
+    with box:
+        uploads.drop_box()
+    teach, research, weigh = st.columns(3, gap="medium")
+    with teach:
+        st.subheader("Watch noise turn into skill", anchor=False)
+        live.panel(start.leak, study)
+        show.link("leakage", "Take the lessons", lesson=1, reveal=None)
+        show.link("splits", "See how splits close the leak")
+    with research:
+        st.subheader("See a strategy's paths", anchor=False)
+        live.panel(start.some_paths, study)
+        show.link("paths", "Open the paths")
+    with weigh:
+        st.subheader("Weigh blocks against length", anchor=False)
+        live.panel(start.forces, study)
+        show.link("trade_offs", "Choose S, N and k")
     with show.explaining():
-        with show.working("Fitting each split…") as progress:
-            view = PathView.of(study, progress)
-        figure = paths.equity(PathView(view.paths, view.splitter, None), height=340)
-        show.chart(figure, "Equity curves of the paths", f"{study.subject}. {sentences.paths(view)}")
-    st.page_link("pages/paths.py", label=":primary[**Open the paths →**]")
-    st.page_link("pages/data.py", label=":primary[**Bring your own file →**]")
+        st.text(sentences.data(study))
 
-with weigh:
-    st.subheader("Weigh blocks against length", anchor=False)
-    with show.explaining():
-        choices, best = study.block_advice
-        figure = trade_offs.block_lengths(choices, study.data.periods_per_year, study.settings.S, best)
-        show.chart(figure, "Block length for each S", sentences.blocks(choices, best))
-    st.page_link("pages/trade_offs.py", label=":primary[**Choose S, N and k →**]")
 
-with show.explaining():
-    st.text(sentences.data(study))
+def give_verdict(study: Study) -> None:
+    with st.sidebar:
+        controls.data(study, with_strategy=False)
+        controls.variants(study, live_sliders=False)
+    words, trials = st.columns([3, 1], vertical_alignment="bottom")
+    with words:
+        show.title("Can this backtest be believed?", sentences.whose_variants(study))
+    with trials:
+        controls.trials(study)
+    answers = result_of(workers.submit_frame(verdict.answers, study)).rest.answers
+    if answers:
+        for column, answer, picture in zip(st.columns(len(answers), border=True), answers, PICTURES, strict=True):
+            with column:
+                show_answer(answer)
+                page, label, changes = picture
+                show.link(page, label, **changes)
+    live.panel(verdict.answers, study)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        footer.report_button(study)
+        show.link("data", "Check how the file was read")
+        show.link("splits", "See the splits")
+    footer.small_print(study, HOW_IT_WORKS, snippets.verdict)
+    uploads.drop_box()
+
+
+def show_answer(answer: Answer) -> None:
+    """The question and the reason may hold the user's names, so they are plain text."""
+    with st.container(gap=None):
+        st.text(answer.question)
+        st.header(MARKS[answer.answer], anchor=False)
+        st.text(answer.reason)
+
+
+study = current.study()
+holdouts.mark_seen(study)
+if study.settings.source != "file":
+    introduce(study)
+elif study.has_returns:
+    give_verdict(study)
+else:
+    show.title("Can this backtest be believed?", sentences.whose(study))
+    st.text("This table lists splits but no returns. Add a column called return to its test rows for a verdict.")
+    show.link("splits", "Check these splits for leaks")
+    uploads.drop_box()

@@ -1,75 +1,73 @@
+import pandas as pd
 import streamlit as st
 
-from cv_engine.plot import trade_off_figures as figures
-from cv_engine.plot.path_figures import spreads
-from cv_engine.report import sentences, snippets, tables
-from cv_engine.study import ranking as overfitting
-from cv_engine.study.path_views import sharpe_by_k
-from cv_engine.study.split_views import group_choices
-from cv_engine.trade_offs import recommend_groups
-from pages.ui import controls, show, state
+from cv_engine.report import sentences, snippets
+from cv_engine.report.panels import trade_offs
+from cv_engine.study import split_views
+from cv_engine.study.path_views import paths_by_test_groups
+from cv_engine.study.study import Study
+from pages.ui import controls, current, footer, holdouts, live, show
 
 HOW_IT_WORKS = r"""
-**Blocks, for PBO.** $S$ blocks give $\binom{S}{S/2}$ splits, of blocks $\lfloor T/S\rfloor$ periods long. A Sharpe
-measured on one block has a standard error of about $1/\sqrt{\text{years in the block}}$. With independent returns PBO
-hardly depends on $S$. When an edge comes and goes, short blocks put the same episode on both sides of a split, and PBO
-falls though nothing lasts. The guides are 60, 120 and 250 trading days.
+**Blocks, for PBO.** $S$ blocks give $\binom{S}{S/2}$ splits. Each block is $\lfloor T/S\rfloor$ periods long, and a
+Sharpe measured on it has a standard error of about $1/\sqrt{\text{years in the block}}$. For daily data, 60 periods a
+block is marginal, 120 is reasonable and 250 is robust.
+
+The two curves come from simulated strategies. An edge counts as found when PBO is lower than in 95 % of runs on pure
+noise. In one simulation, one strategy has a lasting Sharpe of 1.5. In the other, edges come and go with the half-life
+that you set. Short blocks put the same passing episode on both sides of a split, so it seems to last.
 
 **Groups, for paths.** $N$ groups with $k$ tested need $\binom{N}{k}$ fits and give $\binom{N-1}{k-1}$ paths. Each fit
-sees at most $1-k/N$ of the rows, less up to $2h+w$ for each test block. More groups buy paths
-with fits, and more test groups buy them with training data.
+sees at most $1-k/N$ of the rows, less up to $2h+w$ rows for each test block.
 """
 
-study = state.study("trade_offs")
-s, year = study.settings, study.data.periods_per_year
+
+def sharpe_by_test_groups(study: Study) -> pd.DataFrame:
+    found = paths_by_test_groups(study)
+    rows = [(count, path, sharpe) for count, paths in found.items() for path, sharpe in enumerate(paths.sharpe)]
+    return pd.DataFrame(rows, columns=["k", "path", "sharpe"])
+
+
+study = current.study()
+holdouts.mark_seen(study)
+settings = study.settings
 
 with st.sidebar:
-    controls.slider("S", s)
-    controls.splitting(s)
-    controls.data(study)
+    controls.data(study, without=("half_life",))
+    controls.embargo(settings)
+    controls.rates(study)
 
-show.title("How many blocks, and how long?", study)
-with show.explaining(stop=True):
-    groups = group_choices(len(study.periods), s.h, s.w, s.gap)
-    blocks, recommended = study.block_advice
-left, right = st.columns(2, gap="large")
+show.title("How many blocks, and how long?", f"For a history as long as that of {study.data.name}.")
+if live.panel(trade_offs.blocks, study, live.blocks_slider(study), "half_life").problem:
+    st.stop()
 
-with left:
-    st.subheader("Blocks S, for PBO", anchor=False)
-    figure = figures.block_lengths(blocks, year, s.S, recommended)
-    show.chart(figure, "Block length for each S", sentences.blocks(blocks, recommended))
-with right:
-    st.subheader("Groups N and k, for paths", anchor=False)
-    advised = recommend_groups(groups, len(study.periods), year)
-    sentence = f"{sentences.groups(groups, s.N, s.k)} {sentences.groups_advice(groups, advised)}"
-    show.chart(figures.group_map(groups, s.map, s.N, s.k, advised), "Map over N and k", sentence)
-    controls.select("map", s)
+st.subheader("How many groups, and how many tested?", anchor=False)
+live.panel(trade_offs.groups, study, "n_groups", "n_test_groups", "horizon", "lookback")
+with st.container(width=260):
+    controls.select("map_quantity", settings)
 
-for tab in show.tabs("compare", "PBO for each S", "Table of blocks", "Fits against paths", "Sharpe for each k"):
-    with show.explaining():
-        if tab == "Table of blocks":
-            st.dataframe(tables.blocks(blocks), hide_index=True)
-        elif tab == "Fits against paths":
-            sentence = "Each path costs N / k fits, so testing more groups at once makes paths cheaper."
-            show.chart(figures.fits_against_paths(groups, s.N, s.k), tab, sentence)
-        elif study.data.paths is not None:
-            st.text("Results made elsewhere are one strategy on fixed splits, so they cannot be split another way.")
-        elif tab == "Sharpe for each k":
-            with show.working("Backtesting each k…") as progress:
-                by_k = sharpe_by_k(study, progress)
-            figure = spreads({f"k = {k}": paths.sharpe for k, paths in by_k.items()})
-            show.chart(figure, tab, f"{study.subject}, N = {s.N}. {sentences.by_k(by_k)}")
-            show.download("Sharpe by k", tables.sharpe_by_k(by_k).copy)
-        elif not overfitting.can_rank(study):
-            st.text("PBO needs two or more variants to rank, and this data holds one.")
-        else:
-            with show.working("Running CSCV for each S…") as progress:
-                sweep = overfitting.sweep(study, progress)
-            show.chart(figures.pbo_by_blocks(sweep), tab, f"{sentences.variants(study)} {sentences.sweep(sweep)}")
-            show.download("PBO by blocks", sweep.copy)
+tabs = ["Table of blocks", "Fits against paths"]
+tabs += ["PBO for each S"] * study.has_variants + ["Sharpe for each k"] * study.can_be_split_again
+with show.open_tab("trade_offs_tab", settings, tabs) as tab:
+    if tab == "Table of blocks":
+        live.panel(trade_offs.table_of_blocks, study)
+    elif tab == "Fits against paths":
+        live.panel(trade_offs.fits_against_paths, study)
+    elif tab == "PBO for each S":
+        st.text(sentences.whose_variants(study))
+        with st.container(width=260):
+            controls.select("metric", settings)
+        if not live.panel(trade_offs.pbo_by_blocks, study, *["cost_bps"] * study.variants_have_costs).problem:
+            show.download("PBO by blocks", lambda: study.variants.sweep(study.ranking.metric, study.ranking.rng))
+    else:
+        st.text(sentences.whose(study))
+        if not live.panel(trade_offs.sharpe_by_test_groups, study, *["cost_bps"] * study.paths_have_costs).problem:
+            show.download("Sharpe by k", lambda: sharpe_by_test_groups(study))
 
 with st.container(horizontal=True):
-    show.download("Blocks", blocks.copy)
-    show.download("Groups", groups.copy)
-    show.report_button(study)
-show.small_print(study, HOW_IT_WORKS, lambda: snippets.trade_offs(study))
+    show.download(
+        "Blocks", lambda: trade_offs.choices_of_blocks(study).join(split_views.block_forces(study)[["found", "fooled"]])
+    )
+    show.download("Groups", lambda: split_views.group_choices(study))
+    footer.report_button(study)
+footer.small_print(study, HOW_IT_WORKS, snippets.trade_offs)

@@ -157,13 +157,13 @@ def sharpes(
 
 
 @picture
-def sharpe_spreads(by_label: Mapping[str, Paths], *, height: int | None = None) -> Drawing:
+def sharpe_spreads(by_label: Mapping[str, Paths | Floats], *, height: int | None = None) -> Drawing:
     """Draw the paths' Sharpes of several backtests, one row for each.
 
     Parameters
     ----------
-    by_label : mapping of str to Paths
-        Each backtest, under the label of its row.
+    by_label : mapping of str to Paths or array
+        Each backtest, or its paths' Sharpes, under the label of its row.
     height : int, optional
         In pixels. By default it fits the rows.
 
@@ -180,8 +180,9 @@ def sharpe_spreads(by_label: Mapping[str, Paths], *, height: int | None = None) 
     >>> [len(trace.x) for trace in figure.data]
     [1, 3]
     """
-    traces = [_strip(found.sharpe, row, None, clickable=False) for row, found in enumerate(by_label.values())]
-    sampled = any(sample_note(found) for found in by_label.values())
+    rows = [found.sharpe if isinstance(found, Paths) else found for found in by_label.values()]
+    traces = [_strip(sharpes, row, None, clickable=False) for row, sharpes in enumerate(rows)]
+    sampled = any(sample_note(found) for found in by_label.values() if isinstance(found, Paths))
     note = "Rows with many paths show a random sample of them." if sampled else ""
     return _strips(traces, [style.plain(label, 24) for label in by_label], 0, height, note)
 

@@ -1,166 +1,172 @@
-"""A study's report, from the pages' own analysis, figures and sentences."""
+"""A study's report, made of the pages' own panels. The verdict comes first, and the settings last."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
-from typing import Any
 
-import orjson
 import pandas as pd
 
-from cv_engine.plot import overfitting_figures as ranking_figures
-from cv_engine.plot import path_figures, split_figures, trade_off_figures
-from cv_engine.plot.style import CONFIG, Figure
-from cv_engine.report import sentences, tables
-from cv_engine.study import ranking as overfitting
-from cv_engine.study.path_views import PathView
+from cv_engine._core.errors import InputError
+from cv_engine._core.wording import quote
+from cv_engine._core.writing import write_whole
+from cv_engine.report import numbers, sentences
+from cv_engine.report.export import DRAWING_SCRIPT, to_json
+from cv_engine.report.panels import one_curve, overfitting, paths, splits, trade_offs, verdict
+from cv_engine.report.panels.panel import Panel, PanelMaker, make
 from cv_engine.study.settings import CONTROLS
-from cv_engine.study.split_views import SplitView, group_choices
 from cv_engine.study.study import Study
-from cv_engine.trade_offs import recommend_groups
+
+_SIGNATURE, _SIGNATURE_WITHIN = b"<title>Backtest report: ", 1000
+"""What tells an earlier report, of any version, from some other file; and how many bytes in it stands at most."""
+_MOST_TABLE_ROWS = 200
+_NEVER_A_CAUSE = {"n_trials", "subject", "seed", "risk_free_percent", "periods_per_year", "threshold"}
+"""Settings that cannot be why a section is missing."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Section:
-    """`parts` are text, figures and tables. `problem` is why the section stops short."""
+    """One part of the report.
+
+    Attributes
+    ----------
+    title : its question.
+    whose : whose strategy it describes.
+    makers : what makes its panels. A section without any is left out of the HTML.
+    numbers : what the JSON holds for it.
+    problem : why it could not be computed.
+    """
 
     title: str
-    parts: list[str | Figure | pd.DataFrame] = field(default_factory=list)
-    numbers: dict[str, Any] = field(default_factory=dict)
+    whose: str
+    makers: Sequence[PanelMaker]
+    numbers: numbers.Numbers
     problem: str | None = None
 
 
 @dataclass(frozen=True)
 class Report:
-    name: str
+    """Build one with `Report.of`. `holdout` says where the holdout stands, if there is one."""
+
+    study: Study
     sections: dict[str, Section]
+    holdout: str | None = None
 
     @classmethod
     def of(cls, study: Study, progress: Callable[[str], object] = str, *, holdout: str | None = None) -> "Report":
-        """`progress` is told each section's title as it starts. `holdout` is its score, if it has been opened."""
+        """Compute every section. `progress` is told each one's title as it starts."""
+        study = study.changed(scheme="cpcv", n_periods=None, page_of_splits=1, path=None)
         sections = {}
-        for key, (title, fill) in _SECTIONS.items():
+        for key, title, whose, makers, compute in _outline(study):
             progress(title)
-            sections[key] = section = Section(title)
             try:
-                fill(section, study)
-            except ValueError as error:
-                section.problem = str(error)
-        if holdout:
-            sections["data"].parts.insert(1, f"The holdout has been seen. {holdout}")
-        return cls(study.data.name, sections)
+                sections[key] = Section(title, whose, makers, compute(study) if compute else {})
+            except InputError as error:
+                sections[key] = Section(title, whose, (), {}, str(error))
+        return cls(study, sections, holdout)
 
-    def json(self) -> str:
-        """What is undefined or infinite is null."""
-        found = {key: s.numbers | ({"problem": s.problem} if s.problem else {}) for key, s in self.sections.items()}
-        return orjson.dumps(found, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY).decode()
+    @property
+    def problems(self) -> list[str]:
+        """Why some sections are missing."""
+        return list(dict.fromkeys(section.problem for section in self.sections.values() if section.problem))
+
+    def check(self) -> None:
+        """Raise the first problem, unless the settings are the defaults and there is still something to report."""
+        is_empty = all(self.sections[key].problem for key in ("paths", "overfitting"))
+        changed = self.study.chosen.keys() - _NEVER_A_CAUSE
+        if self.problems and (changed or is_empty):
+            raise InputError(self.problems[0])
+
+    def as_json(self) -> str:
+        """The numbers. What is undefined or infinite is null."""
+        found = {
+            key: {"problem": part.problem} if part.problem else part.numbers for key, part in self.sections.items()
+        }
+        if self.holdout:
+            found["data"] = found["data"] | {"holdout": self.holdout}
+        return to_json(found, indent=True).decode()
 
     def html(self) -> str:
-        import jinja2  # Only a report needs these, so the dashboard starts without them.
-        from plotly.io import to_json
+        """One page that opens offline."""
+        import jinja2  # Only a report needs these, so that the library and the dashboard start without them.
         from plotly.offline import get_plotlyjs
 
         source = Path(__file__).with_name("template.html").read_text(encoding="utf-8")
         template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
-        return template.render(report=self, plotly=get_plotlyjs(), config=CONFIG, to_json=to_json)
+        shown = {key: section for key, section in self.sections.items() if section.makers or section.problem}
+        return template.render(
+            report=self,
+            sections=shown,
+            panels={key: [make(maker, self.study) for maker in section.makers] for key, section in shown.items()},
+            scripts=[get_plotlyjs(), DRAWING_SCRIPT],
+            to_json=lambda drawing: to_json(drawing).decode(),
+            most_rows=_MOST_TABLE_ROWS,
+        )
+
+    def write(self, path: str | PathLike[str]) -> None:
+        """Save the HTML, whole or not at all. The only file that it replaces is an earlier report."""
+        if _holds_something_else(Path(path)):
+            raise InputError(f"{quote(path)} exists and is not an earlier report, so it is kept. Choose another name.")
+        write_whole(path, self.html().encode())
 
 
-def _data(section: Section, study: Study) -> None:
-    data, s = study.data, study.settings
-    flagged = {name: value for name, value in asdict(s).items() if CONTROLS[name].flag and value is not None}
-    for name, rule in ("E", "periods"), ("share", "share"):
-        if s.embargo != rule:
-            del flagged[name]
-    flagged |= {"cost": study.cost_bps, "year": data.periods_per_year}
-    if not study.has_positions:
-        del flagged["series"]
-    if data.paths is not None:
-        flagged = {
-            name: value for name, value in flagged.items() if name not in ("N", "k", "h", "w", "embargo", "strategy")
-        }
-    rows = [(CONTROLS[name].label, _shown(name, value)) for name, value in flagged.items()]
-    section.numbers = {"name": data.name, "kind": data.kind, "series": data.returns.shape[1], "settings": flagged}
-    section.numbers |= {"periods": len(study.periods), "notes": sentences.reading(data)}
-    section.parts += [sentences.data(study), " ".join(sentences.reading(data))]
-    section.parts.append(pd.DataFrame(rows, columns=["Setting", "Value"]))
+_Entry = tuple[str, str, str, list[PanelMaker], Callable[[Study], numbers.Numbers] | None]
 
 
-def _shown(name: str, value: Any) -> str:
-    choices = CONTROLS[name].choices
-    return choices[value] if choices else f"{value:g}" if isinstance(value, float) else str(value)
+def _outline(study: Study) -> Iterator[_Entry]:
+    """Each section's key, title, subject, panels and numbers. One that cannot apply has no panels."""
+    table, judged = study.data.table, study.has_returns
+    of_paths, of_variants = sentences.whose(study), sentences.whose_variants(study)
+
+    yield "verdict", "The verdict", of_variants, [verdict.answers] * judged, numbers.verdict if judged else None
+
+    makers: list[PanelMaker] = []
+    if study.is_one_curve:
+        makers = [one_curve.growth, one_curve.by_group, one_curve.resampled, paths.statistics]
+    elif judged:
+        makers = [paths.equity, paths.sharpes, paths.drawdowns, paths.statistics]
+    if judged and (study.paths_have_costs or study.settings.capacity_haircut or study.settings.regime_haircut):
+        makers.append(paths.haircuts)
+    title = "How did the strategy do?" if study.is_one_curve else "How does the strategy do across backtest paths?"
+    yield "paths", title, of_paths, makers, numbers.paths if judged else None
+
+    makers = [verdict.deflation] * judged
+    if study.has_variants:
+        makers = [overfitting.pbo, overfitting.ranks, _blind_spots, overfitting.parameters, verdict.deflation]
+    title = "Was picking the best backtest just luck?"
+    yield "overfitting", title, of_variants, makers, numbers.overfitting if judged else None
+
+    are_known = table.paths is None or table.splits is not None
+    makers = [splits.timeline] * (study.can_be_split_again or table.splits is not None)
+    yield "splits", "Which rows does each split train on?", "", makers, numbers.splits if are_known else None
+
+    makers = [trade_offs.blocks, trade_offs.pbo_by_blocks] if study.has_variants else []
+    makers += [trade_offs.groups] * study.can_be_split_again
+    yield "trade_offs", "How many blocks, and how long?", "", makers, numbers.trade_offs if judged else None
+
+    yield "data", "The data and the settings", "", [_data_and_settings], numbers.data
 
 
-def _splits(section: Section, study: Study) -> None:
-    if study.data.paths is not None:
-        section.parts.append("The splits were made elsewhere, and the table does not say what each trained on.")
-        return
-    view = SplitView.of(replace(study.settings, scheme="cpcv", sheet=1), study.periods)
-    section.numbers = {"splits": view.n_splits, "paths": view.plan.cv.n_paths, **asdict(view.counts)}
-    section.parts += [split_figures.timeline(view.lanes(), view.periods), sentences.splits(view)]
+def _blind_spots(study: Study) -> Panel:
+    return Panel(sentences=[" ".join(overfitting.BLIND_SPOTS)])
 
 
-def _paths(section: Section, study: Study) -> None:
-    s, view = study.settings, PathView.of(study)
-    paths, summary = view.paths, view.paths.summary(s.threshold)
-    after = paths.after_haircuts(capacity=s.capacity / 100, regime=s.regime / 100)
-    section.numbers = summary | {"sharpe": paths.sharpe.tolist(), "break_even_cost_bps": paths.break_even_cost_bps}
-    section.numbers["sharpe_after_haircuts"] = after.tolist()
-    section.numbers["walk_forward_sharpe"] = None if view.forward is None else view.forward.sharpe[0]
-    section.parts += [path_figures.equity(view), f"{study.subject}. {sentences.paths(view)}"]
-    section.parts += [path_figures.sharpes(view, s.threshold), sentences.sharpes(view, s.threshold)]
-    section.parts += [
-        tables.path_summary(summary, s.threshold),
-        sentences.drawdowns(paths),
-        sentences.live(paths, after),
-    ]
+def _data_and_settings(study: Study) -> Panel:
+    rows = []
+    for name, value in numbers.settings_that_apply(study).items():
+        control = CONTROLS[name]
+        text = f"{value:g}" if isinstance(value, float) else str(value)
+        rows.append((control.label, (control.choices or {}).get(text, text)))
+    words = [sentences.data(study), " ".join(study.data.table.notes)]
+    return Panel(sentences=words, tables=[pd.DataFrame(rows, columns=["Setting", "Value"])])
 
 
-def _overfitting(section: Section, study: Study) -> None:
-    best = overfitting.deflation(study)
-    ranking = overfitting.ranking(study) if overfitting.can_rank(study) else None
-    section.numbers = overfitting.numbers(best, ranking) | {"caveats": overfitting.caveats(study)}
-    if ranking is None:
-        differences = overfitting.degradation(study)
-        section.parts += [ranking_figures.degradation(differences), sentences.one_strategy(study, differences.std())]
-    else:
-        result, dominance = ranking.result, overfitting.dominance(study)
-        section.numbers |= {
-            "first_order_dominance": dominance.first_order,
-            "second_order_dominance": dominance.second_order,
-        }
-        section.parts += [ranking_figures.logit_cdf(result), sentences.pbo(ranking), *overfitting.caveats(study)]
-        section.parts += [
-            f"{sentences.variants(study)} {sentences.pbo_small_print(result)} {sentences.winners(result)}"
-        ]
-        section.parts += [" ".join(sentences.PBO_BLIND_SPOTS)]
-        section.parts += [ranking_figures.dominance(dominance), sentences.dominance(dominance)]
-    section.parts += [ranking_figures.deflation(best), sentences.deflation(best)]
-
-
-def _trade_offs(section: Section, study: Study) -> None:
-    s, year = study.settings, study.data.periods_per_year
-    blocks, recommended = study.block_advice
-    section.numbers = {"recommended_blocks": recommended}
-    section.parts += [
-        trade_off_figures.block_lengths(blocks, year, s.S, recommended),
-        sentences.blocks(blocks, recommended),
-    ]
-    if overfitting.can_rank(study):
-        sweep = overfitting.sweep(study)
-        section.numbers["sweep"] = sweep.reset_index().to_dict("records")
-        section.parts += [trade_off_figures.pbo_by_blocks(sweep), sentences.sweep(sweep)]
-    if study.data.paths is None:
-        groups = group_choices(len(study.periods), s.h, s.w, s.gap)
-        advised = recommend_groups(groups, len(study.periods), year)
-        section.numbers["recommended_groups"] = advised
-        section.parts.append(trade_off_figures.group_map(groups, "training_share", s.N, s.k, advised))
-        section.parts.append(f"{sentences.groups(groups, s.N, s.k)} {sentences.groups_advice(groups, advised)}")
-
-
-_SECTIONS = {
-    "data": ("The data and the settings", _data),
-    "splits": ("Which rows does each split train on?", _splits),
-    "paths": ("How does the strategy do across backtest paths?", _paths),
-    "overfitting": ("Was picking the best backtest just luck?", _overfitting),
-    "trade_offs": ("How many blocks, and how long?", _trade_offs),
-}
+def _holds_something_else(path: Path) -> bool:
+    try:
+        if not path.is_file():
+            return False  # Writing says what is wrong with it, if anything is.
+        with path.open("rb") as file:
+            start = file.read(_SIGNATURE_WITHIN)
+    except OSError:
+        return True
+    return bool(start) and _SIGNATURE not in start

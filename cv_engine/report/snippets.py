@@ -1,95 +1,139 @@
-"""Python that gives a page's numbers."""
+"""Python that prints a page's numbers and draws its picture."""
 
 from cv_engine.splitting.splitters import Splitter
-from cv_engine.study.path_views import MODELS, PathView
-from cv_engine.study.ranking import can_rank, deflation, sweep_blocks
-from cv_engine.study.split_views import SplitView
+from cv_engine.study import split_views
+from cv_engine.study.path_views import MODELS, affordable_cpcv, walk_forward
 from cv_engine.study.study import Study
 
 
-def splits(view: SplitView) -> str:
+def splits(study: Study) -> str:
+    view, settings = split_views.SplitView(study), study.settings
+    if view.splitter is None:
+        gaps = f"horizon={settings.horizon}, lookback={settings.lookback}"
+        lines = [_table(study), f"layout = cv.lay_out(table.splits, {gaps})"]
+    else:
+        lines = [
+            f"splitter = cv.{view.splitter!r}",
+            f"layout = cv.lay_out(splitter, {len(view.periods)})  # Or your own X.",
+        ]
+    shown = "" if view.n_pages == 1 else f", numbers={view.shown}"
+    split = "" if settings.split is None or settings.split >= view.n_splits else f", split={settings.split}"
     return _script(
-        "from cv_engine.counts import count_periods\n",
-        f"splitter = cv.{view.plan.cv!r}",
-        f"counts = count_periods(splitter.plan({len(view.periods)}))",
-        "print(counts)  # splitter.split(X) yields each split's training and test rows",
+        *lines,
+        "print(layout.counts)",
+        f"cv.plot.splits(layout{shown}).show()",
+        f"cv.plot.close_up(layout{split}).show()",
     )
 
 
-def paths(study: Study, view: PathView) -> str:
-    if view.splitter is None:
-        lines = ["from dataclasses import replace\n", f"paths = replace({study.data.code}, {_rates(study)})"]
-    else:
-        lines = [*_returns(study), *_backtest(study, view.splitter)]
-    return _script(*lines, f"print(paths.summary(threshold={study.settings.threshold}))")
-
-
-def overfitting(study: Study) -> str:
-    s, lines = study.settings, _variants(study)
-    if can_rank(study):
-        options = f"{s.S}, metric={s.metric!r}, rng={s.seed}, {_rates(study)}"
-        lines += [f"result = cv.cscv(variants, {options})", f"test = cv.pbo_test(variants, {options})"]
-        lines.append("print(result.summary(), test.band, test.p_value)")
-    trials = f"n_trials={deflation(study).n_trials:.0f}"
-    return _script(*lines, f"best = cv.deflate_best(variants, {trials}, {_rates(study)})", "print(best.psr, best.dsr)")
-
-
-def trade_offs(study: Study) -> str:
-    s, n = study.settings, len(study.periods)
-    lines = [
-        "from cv_engine.trade_offs import group_choices\n",
-        f"groups = group_choices({n}, horizon={s.h}, lookback={s.w}, embargo={s.gap!r})",
-        f"print(groups, cv.recommend_blocks({study.n_ranked}, {study.data.periods_per_year}))",
-    ]
-    if can_rank(study):
-        options = f"metric={s.metric!r}, rng={s.seed}, {_rates(study)}"
-        blocks, tested = sweep_blocks(*study.variants.returns.shape)
-        lines += [
+def paths(study: Study) -> str:
+    if study.is_one_curve:
+        return _script(
             *_variants(study),
-            f"sweep = cv.block_sweep(variants, {blocks}, tested={tested}, {options})",
-            "print(sweep)",
-        ]
+            f"print(cv.estimate_sharpe(variants, {_rates(study)}))",
+            "cv.plot.growth(variants, benchmark=benchmark).show()",
+        )
+    drawn = "paths, benchmark=benchmark"
+    if study.data.table.paths is not None:
+        lines = _saved_paths(study)
+    else:
+        lines = [*_returns(study), *_preparation(study), f"paths = {_backtest(study, affordable_cpcv(study))}"]
+        if walk_forward(study) is not None:
+            lines.append(f"forward = {_backtest(study, study.settings.walk_forward())}")
+            drawn += ", walk_forward=forward"
+    return _script(*lines, "print(paths)", f"cv.plot.paths({drawn}).show()")
+
+
+def verdict(study: Study) -> str:
+    """For Start and Overfitting."""
+    settings = study.settings
+    options = f"n_blocks={settings.n_blocks}, metric={settings.metric!r}, rng={settings.seed}, {_rates(study)}"
+    lines = [
+        *_variants(study),
+        f"verdict = cv.judge(variants, benchmark=benchmark, n_trials={settings.n_trials}, {options})",
+        "print(verdict)",
+        "print(verdict.deflation)",
+        "cv.plot.luck(verdict.check).show()",
+    ]
+    if study.has_variants:
+        lines += ["print(verdict.ranking)", "cv.plot.logits(verdict.ranking).show()"]
     return _script(*lines)
 
 
+def trade_offs(study: Study) -> str:
+    settings, year = study.settings, f"periods_per_year={study.rates.periods_per_year!r}"
+    size = f"{len(study.ranked_periods)}, {split_views.simulated_strategies(study)}"
+    gaps = f"horizon={settings.horizon}, lookback={settings.lookback}, embargo={settings.embargo!r}"
+    return _script(
+        f"blocks = cv.trade_offs.block_choices({len(study.ranked_periods)}, {year})",
+        f"forces = cv.trade_offs.block_forces({size}, half_life={settings.half_life}, {year})",
+        f"groups = cv.trade_offs.group_choices({len(study.periods)}, {gaps})",
+        f"print(blocks, forces, groups[groups['N'] == {settings.n_groups}], sep='\\n')",
+        f"cv.plot.block_forces(forces, current={settings.n_blocks}).show()",
+        f"cv.plot.group_forces(groups, n_groups={settings.n_groups}, n_test_groups={settings.n_test_groups}).show()",
+    )
+
+
 def _script(*lines: str) -> str:
-    return "\n".join(["import cv_engine as cv", *lines])
+    return "\n".join(["import cv_engine as cv", "", *lines])
 
 
 def _rates(study: Study) -> str:
-    return ", ".join(f"{name}={value!r}" for name, value in study.rates.items())
+    return ", ".join(f"{name}={value!r}" for name, value in study.rates.keywords.items())
+
+
+def _table(study: Study) -> str:
+    where = "  # The Data page offers this file." if study.settings.source == "ecb" else ""
+    return f"table = {study.data.code}{where}"
 
 
 def _returns(study: Study) -> list[str]:
+    """Lines that set `returns` and `benchmark`."""
     data = study.data
-    where = "  # The Data page offers this file." * (study.settings.data == "ecb")
-    if data.paths is not None:
-        return [f"returns = {data.code}.returns[[{data.paths.median_path}]]"]
-    if study.has_positions:
-        return [f"returns = {data.code}[{study.settings.series!r}].dropna(){where}"]
-    return [f"returns = cv.common_window({data.code}, {data.kind!r}).returns{where}"]
+    lines, returns = ([], data.code) if data.is_simulated else ([_table(study)], "table.returns")
+    if data.table.run is not None and data.table.run.has_costs:
+        returns = f"table.run.variants_at({study.settings.cost_bps})"
+    if len(data.held):
+        returns += f".iloc[:{len(data.returns)}]"
+    if study.market is not None:
+        return [
+            *lines,
+            f"returns = {returns}[{study.market!r}].dropna()",
+            f"benchmark = returns.rename({f'Holding {study.market}'!r})",
+        ]
+    if data.is_simulated:
+        return [f"returns = {returns}", "benchmark = None"]
+    return [*lines, f"returns = cv.common_window({returns}, table.kind).returns", "benchmark = table.benchmark"]
 
 
-def _rules(study: Study) -> str:
-    return f"rules = cv.moving_average_rules(returns, lookback={study.settings.w})"
+def _saved_paths(study: Study) -> list[str]:
+    cost = f".with_costs({study.settings.cost_bps})" if study.paths_have_costs else ""
+    return [_table(study), f"paths = table.paths.with_rates({_rates(study)}){cost}", "benchmark = table.benchmark"]
 
 
 def _variants(study: Study) -> list[str]:
-    if study.has_positions:
-        return [*_returns(study), _rules(study), f"variants = rules.net(cost_bps={study.cost_bps})"]
-    return [*_returns(study), "variants = returns"]
+    if study.variants.are_paths:
+        return [*_saved_paths(study), "variants = paths.returns[[paths.median_path]]"]
+    if study.market is None:
+        return [*_returns(study), "variants = returns"]
+    return [*_returns(study), _rules(study), f"variants = rules.net(cost_bps={study.settings.cost_bps})"]
 
 
-def _backtest(study: Study, splitter: Splitter) -> list[str]:
-    s, cost = study.settings, f"cost_bps={study.cost_bps}, {_rates(study)}"
-    lines = [f"splitter = cv.{splitter!r}"]
-    if s.strategy in MODELS:
-        lines.append(f"X, y = cv.features_and_labels(returns, horizon={s.h}, lookback={s.w})")
-        return [*lines, f"paths = cv.backtest(cv.{MODELS[s.strategy]!r}, X, y, returns, splitter, {cost})"]
-    if s.strategy == "rules":
-        return [
-            *lines,
-            _rules(study),
-            f"paths = cv.select_best(rules.returns, splitter, turnover=rules.turnover, {cost})",
-        ]
-    return [*lines, f"paths = cv.select_best(returns, splitter, {_rates(study)})"]
+def _rules(study: Study) -> str:
+    return f"rules = cv.moving_average_rules(returns, lookback={study.settings.lookback})"
+
+
+def _preparation(study: Study) -> list[str]:
+    settings = study.settings
+    if settings.strategy in MODELS:
+        return [f"X, y = cv.features_and_labels(returns, horizon={settings.horizon}, lookback={settings.lookback})"]
+    return [] if study.market is None else [_rules(study)]
+
+
+def _backtest(study: Study, splitter: Splitter) -> str:
+    strategy, options = study.settings.strategy, f"cost_bps={study.settings.cost_bps}, {_rates(study)}"
+    if strategy in MODELS:
+        return f"cv.backtest(cv.{MODELS[strategy]!r}, X, y, returns, cv.{splitter!r}, {options})"
+    if study.market is not None:
+        return f"cv.select_best(rules.returns, cv.{splitter!r}, positions=rules.positions, {options})"
+    return f"cv.select_best(returns, cv.{splitter!r}, {_rates(study)})"

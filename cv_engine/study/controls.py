@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from cv_engine._core.errors import InputError
+
 
 @dataclass(frozen=True)
 class Control:
@@ -48,6 +50,18 @@ class Control:
             return None
         number = min(max(number, self.low), self.high)
         return int(number // self.step * self.step) if isinstance(self.step, int) else float(number)
+
+    def parse_exactly(self, text: str) -> Any:
+        """The same, but a value that a link would move into range is refused. The message starts with "must be"."""
+        value = self.parse(text)
+        if self.low is not None and (value is None or value != float(text)):
+            kind = (
+                "a number" if isinstance(self.step, float) else "an even number" if self.step == 2 else "a whole number"
+            )
+            raise InputError(f"must be {kind} from {self.low:,g} to {self.high:,.0f}, not {text!r}")
+        if value is None:
+            raise InputError(f"must be one of {', '.join(self.choices or ['the names'])}, not {text!r}")
+        return value
 
     def slider_stops(self, low: float | None = None, high: float | None = None) -> list[float]:
         """Where a slider rests, between `low` and `high` if they are given."""

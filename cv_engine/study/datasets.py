@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from cv_engine._core.folders import ASSETS
-from cv_engine._core.periods import UNDATED_PERIODS_PER_YEAR, infer_periods_per_year
+from cv_engine._core.periods import UNDATED_PERIODS_PER_YEAR
 from cv_engine.examples.simulations import simulate_break, simulate_strategies
 from cv_engine.holdout import cut_holdout
 from cv_engine.reading import Table, read_table
@@ -21,8 +21,6 @@ _ECB_CREDIT = (
     "The rates are not tradable quotes and include no interest."
 )
 _PASSING_SHARPE = 2
-_FINER = 1.2
-"""A calendar with this many times the periods a year of another is finer, and does not merely differ in holidays."""
 
 
 @dataclass(frozen=True)
@@ -71,13 +69,6 @@ class Dataset:
         if self.returns.columns.empty:  # A table of splits has dates, but no returns.
             return Window(self.returns)
         return common_window(self.returns, self.table.kind)
-
-    @cached
-    def benchmark(self) -> "pd.Series[float] | None":
-        """The file's benchmark, over the same stretches of time as the returns in `window`."""
-        if self.table.benchmark is None:
-            return None
-        return on_calendar(self.table.benchmark.dropna(), self.window().returns.index, self.table.kind)
 
     @cached
     def longest_series(self) -> str:
@@ -130,17 +121,3 @@ def _simulation(settings: Settings, cache: Cache) -> Dataset:
 def _simulated_table(is_market: bool, **options: Any) -> Table:
     returns = simulate_break(**options).to_frame() if is_market else simulate_strategies(**options)
     return Table(returns, "returns", UNDATED_PERIODS_PER_YEAR, subject="market" if is_market else "strategy")
-
-
-def on_calendar(benchmark: "pd.Series[float]", dates: pd.Index, kind: str) -> "pd.Series[float]":
-    """The benchmark's return from each of `dates` to the next, where a strategy's return covers that whole stretch.
-
-    It does if the strategy was given as prices (`kind`), or is reported less often than the benchmark.
-    """
-    is_finer = infer_periods_per_year(benchmark.index) > _FINER * infer_periods_per_year(dates)
-    within = benchmark.loc[dates[0] : dates[-1]]
-    if within.index.equals(dates) or not (is_finer or kind == "prices"):
-        return within
-    compounded = (1 + within).groupby(dates[dates.searchsorted(within.index)]).prod() - 1
-    # Where the first stretch began is not known, so a finer benchmark has no return for it.
-    return compounded.drop(dates[0], errors="ignore") if is_finer else compounded

@@ -55,7 +55,7 @@ class PathView:
 
 def walk_forward(study: Study) -> Paths | None:
     """The same strategy trained on the past alone, unless it cannot be refitted or its first split has no past."""
-    if study.data.table.paths is not None or study.is_one_curve:
+    if not study.can_be_split_again:
         return None
     try:
         return run_paths(study, study.settings.walk_forward())

@@ -202,7 +202,6 @@ class Settings:
     map_quantity: str = _setting("training_share", "map", "Map shows", choices=MAP_QUANTITIES)
     parameter_across: str | None = _setting(None, "across", "Parameter across")
     parameter_up: str | None = _setting(None, "up", "Parameter up")
-    splits_tab: str | None = _setting(None, "detail", "Tab")
     paths_tab: str | None = _setting(None, "view", "Tab")
     overfitting_tab: str | None = _setting(None, "reading", "Tab")
     trade_offs_tab: str | None = _setting(None, "compare", "Tab")
@@ -251,6 +250,10 @@ class Settings:
         """The embargo rule as the splitters take it."""
         widths = {"full": None, "periods": self.embargo_periods, "share": self.embargo_percent / 100}
         return widths.get(self.embargo_rule, self.embargo_rule)
+
+    @property
+    def is_walk_forward(self) -> bool:
+        return self.scheme in ("expanding", "rolling")
 
     def cpcv(self, max_paths: int | None = None) -> CombinatorialPurgedCV:
         """The combinatorial splitter, with a seeded sample of `max_paths` paths if that is given."""

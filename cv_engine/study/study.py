@@ -10,10 +10,12 @@ import pandas as pd
 from cv_engine._core.moments import Metric
 from cv_engine._core.periods import infer_periods_per_year
 from cv_engine.examples.strategies import longest_average
+from cv_engine.overfitting import Verdict
+from cv_engine.overfitting.pbo import MAX_BLOCKS
 from cv_engine.study.cache import Cache, cached
 from cv_engine.study.datasets import Dataset, choose_dataset
 from cv_engine.study.settings import EXAMPLES, Settings
-from cv_engine.study.starting_values import for_short_data, from_saved_results
+from cv_engine.study.starting_values import for_short_data, from_saved_results, most_blocks
 from cv_engine.study.variants import Ranking, Rates, Variants
 
 
@@ -51,7 +53,8 @@ class Study:
         starts: dict[str, Any] = lowered | {name: value for name, value in saved.items() if name not in chosen}
         settings = replace(asked, subject=subject, strategy=strategy, series=series, **starts)
         settings = replace(settings, n_test_groups=min(settings.n_test_groups, settings.n_groups - 1))
-        return cls(data, settings, tuple(lowered), dict(chosen))
+        study = cls(data, settings, tuple(lowered), dict(chosen))
+        return study.changed(n_blocks=min(settings.n_blocks, study.most_blocks))
 
     def changed(self, **values: Any) -> "Study":
         """The same study under other settings."""
@@ -70,6 +73,21 @@ class Study:
     def is_one_curve(self) -> bool:
         """Whether there is one fixed history, which nothing refits or reselects, and so no CPCV paths."""
         return self.market is None and self.data.table.paths is None and self.data.window().returns.shape[1] == 1
+
+    @property
+    def has_returns(self) -> bool:
+        """False for a table that lists only splits."""
+        return not self.data.table.returns.columns.empty
+
+    @property
+    def has_variants(self) -> bool:
+        """Whether there are several variants to rank."""
+        return self.market is not None or (self.has_returns and self.variants.count > 1)
+
+    @property
+    def can_be_split_again(self) -> bool:
+        """Whether the paths are made here, by fitting or choosing in each split."""
+        return self.has_returns and self.data.table.paths is None and not self.is_one_curve
 
     @property
     def paths_have_costs(self) -> bool:
@@ -103,11 +121,20 @@ class Study:
         """The dates that CSCV cuts into blocks."""
         return self.periods if self.market is None else self.changed(strategy="rules").periods
 
+    @property
+    def most_blocks(self) -> int:
+        """The largest S that those dates can fill."""
+        return min(most_blocks(len(self.ranked_periods)), MAX_BLOCKS)
+
     @cached_property
     def variants(self) -> Variants:
         lookback = 0 if self.market is None else longest_average(self.settings.lookback)
         cost_bps = self.settings.cost_bps if self.variants_have_costs else 0.0
         return Variants(self.data, self.market, lookback, cost_bps, self.rates)
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.variants.verdict(self.ranking, self.settings.n_trials)
 
     @property
     def ranking(self) -> Ranking:

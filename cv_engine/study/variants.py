@@ -9,10 +9,20 @@ import pandas as pd
 from cv_engine._core.errors import InputError
 from cv_engine._core.moments import Metric
 from cv_engine.examples.strategies import Rules, moving_average_rules
-from cv_engine.overfitting import CSCVResult, PBOTest, cscv, deflate_best, judge, pbo_test
-from cv_engine.overfitting.verdict import Verdict
+from cv_engine.overfitting import (
+    CSCVResult,
+    Deflation,
+    Dominance,
+    PBOTest,
+    Verdict,
+    cscv,
+    deflate_best,
+    dominance,
+    judge,
+    pbo_test,
+)
 from cv_engine.reading import parse_parameters
-from cv_engine.sharpe import Deflation, column_sharpes
+from cv_engine.sharpe import column_sharpes
 from cv_engine.study.cache import Cache, cached
 from cv_engine.study.datasets import Dataset
 from cv_engine.trade_offs import block_choices, block_sweep
@@ -89,7 +99,7 @@ class Variants:
         """What the variants must beat: holding their market, or the benchmark in the file."""
         if self.market is not None:
             return self.data.series(self.market).rename(f"Holding {self.market}")
-        return self.data.benchmark()
+        return self.data.table.benchmark
 
     @cached
     def parameters(self) -> pd.DataFrame | None:
@@ -118,6 +128,10 @@ class Variants:
     @cached
     def no_skill(self, ranking: Ranking) -> PBOTest:
         return pbo_test(self.returns(), **ranking.keywords, **self.rates.keywords)
+
+    @cached
+    def dominance(self, ranking: Ranking) -> Dominance:
+        return dominance(self.cscv(ranking), rng=ranking.rng)
 
     @cached
     def deflation(self, n_trials: int | None) -> Deflation:

@@ -73,8 +73,8 @@ def data(study: Study, *, with_strategy: bool = True, without: tuple[str, ...] =
             slider(name, settings)
     if study.data.is_simulated:
         number("seed", settings)
-    if table.paths is None and table.run is None and not table.returns.columns.empty:
-        select("subject", settings, radio=True)
+    if "subject" not in without:
+        subject(study)
     if study.market is not None:
         if table.returns.shape[1] > 1:
             select(
@@ -84,6 +84,33 @@ def data(study: Study, *, with_strategy: bool = True, without: tuple[str, ...] =
             )
         if with_strategy:
             select("strategy", settings, EXAMPLES)
+
+
+def subject(study: Study) -> None:
+    """The one switch between judging the series as they are and trying example strategies on them."""
+    if study.data.table.paths is None and study.data.table.run is None and study.has_returns:
+        select("subject", study.settings, radio=True)
+
+
+def trials(study: Study) -> None:
+    """How many variants were tried, counting those that are not in the data."""
+    placeholder = "only these" if study.has_variants else "only this one"
+    number("n_trials", study.settings, placeholder=placeholder)
+
+
+def variants(study: Study, *, live_sliders: bool = True) -> None:
+    """What the ranking of the variants depends on. With `live_sliders`, the sliders stand with the chart instead."""
+    settings = study.settings
+    if not live_sliders:
+        if study.variants_have_costs:
+            slider("cost_bps", settings)
+        if study.market is not None:
+            slider("lookback", settings)
+        if study.has_variants:
+            slider("n_blocks", settings, high=study.most_blocks)
+    if study.has_variants:
+        select("metric", settings)
+    rates(study)
 
 
 def rates(study: Study) -> None:
@@ -102,4 +129,7 @@ def wire(name: str, value: Any, *, starts_empty: bool = False) -> dict[str, Any]
 
 def changed(name: str) -> None:
     """The callback of the widget whose key is this setting's name."""
-    state.choose(**{name: st.session_state[name]}, **dict.fromkeys(_RESET_BY.get(name, ())))
+    if (name, st.session_state[name]) == ("source", "file"):
+        uploads.return_to_file()
+    else:
+        state.choose(**{name: st.session_state[name]}, **dict.fromkeys(_RESET_BY.get(name, ())))

@@ -54,6 +54,11 @@ class Slider:
         return about | {"stops": sorted({*stops, value}), "value": value, "below": below}
 
 
+def blocks_slider(study: Study) -> Slider:
+    """S, as far as the data can fill it."""
+    return Slider("n_blocks", high=study.most_blocks)
+
+
 def panel(maker: PanelMaker, study: Study, *sliders: str | Slider) -> Panel:
     """Show `maker(study)` under sliders for the settings named. Returns its parts other than the charts."""
     frame = result_of(workers.submit_frame(maker, study))

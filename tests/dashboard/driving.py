@@ -10,13 +10,15 @@ from streamlit.testing.v1 import AppTest
 ROOT = Path(__file__).parents[2]
 PAGES = ["start", "splits", "paths", "overfitting", "trade_offs", "leakage", "data"]
 TABS = {
-    "splits": ("detail", ["Path map", "Close-up: why a row is dropped"]),
-    "paths": ("view", ["Sharpe by path", "Drawdowns", "Statistics", "From backtest to live", "Leak checks"]),
+    "paths": ("view", ["Sharpe by path", "From splits to paths", "Drawdowns", "Statistics", "Leak checks", "More"]),
     "overfitting": (
         "reading",
-        ["Ranks", "In against out of sample", "Who wins", "Dominance", "Deflated Sharpe", "One split, step by step"],
+        [
+            *("Ranks", "Against luck", "Parameters", "Who wins", "In against out of sample", "Deflated Sharpe"),
+            *("One split, step by step", "More"),
+        ],
     ),
-    "trade_offs": ("compare", ["PBO for each S", "Table of blocks", "Fits against paths", "Sharpe for each k"]),
+    "trade_offs": ("compare", ["Table of blocks", "Fits against paths", "PBO for each S", "Sharpe for each k"]),
 }
 
 

@@ -1,117 +1,126 @@
-"""Every page on the built-in data."""
+"""Every page and tab, in Streamlit's AppTest. Any exception fails a test; only `InputError` becomes advice."""
 
-import random
-
+import plotly.graph_objects as go
 import pytest
 
 import cv_engine as cv
-from cv_engine.study.settings import CONTROLS, SOURCES, STRATEGIES
-from tests.dashboard.driving import PAGES, ROOT, TABS, charts, checked, click, metrics, visit, words
+from cv_engine.report.panels import paths as path_panels
+from tests.dashboard.driving import PAGES, TABS, charts, checked, click, metrics, problems, sliders, visit, words
+
+SMALL = {"data": "noise", "rows": 480, "M": 6}
 
 
+@pytest.mark.parametrize("source", ["ecb", "noise", "lasting", "passing", "break"])
 @pytest.mark.parametrize("page", PAGES)
-def test_page_shows_a_chart_with_no_click(page):
-    app = visit(page)
-    assert charts(app)
-    assert app.title[0].value.endswith("?")
-    assert not app.warning
+def test_each_page_draws_valid_plotly_for_each_source(page, source):
+    app = visit(page, data=source)
+    assert charts(app) and not problems(app)
+    for chart in charts(app):
+        assert go.Figure(chart["drawing"]).data
 
 
-@pytest.mark.parametrize("page", ["splits", "paths", "overfitting", "trade_offs"])
-def test_both_ends_of_each_slider_give_a_chart_or_a_reason(page):
-    app = visit(page, compare="Table of blocks")
-    for key in [slider.key for slider in app.slider]:
-        start = app.slider(key).value
-        for end in app.slider(key).min, app.slider(key).max, start:
-            checked(app.slider(key).set_value(type(start)(end)).run())
-            assert app.slider(key).value == end
-            assert charts(app) or "w" in app.warning[0].value
+@pytest.mark.parametrize("source", [{"data": "break"}, SMALL])
+@pytest.mark.parametrize(
+    ("page", "key", "tab"), [(page, key, tab) for page, (key, tabs) in TABS.items() for tab in tabs]
+)
+def test_each_tab_opens_from_its_link(page, key, tab, source):
+    if tab == "Parameters" and source is SMALL:
+        tab = "Every variant"
+    app = visit(page, **source, **{key: tab})
+    (opened,) = [each for each in app.tabs if each.label == tab]
+    assert opened.children and not problems(app)
+    for chart in charts(app):
+        assert go.Figure(chart["drawing"]).data
 
 
-@pytest.mark.parametrize(("page", "tab"), [(page, tab) for page, (_, tabs) in TABS.items() for tab in tabs])
-def test_each_tab_fills(page, tab):
-    app = visit(page, **{TABS[page][0]: tab})
-    (opened,) = [each for each in app.tabs if len(each.children)]
-    assert opened.label == tab
-    assert not app.warning
+def test_a_fault_in_the_program_is_not_shown_as_advice(monkeypatch):
+    def broken(*arguments):
+        raise ValueError("operands could not be broadcast together")
+
+    monkeypatch.setattr(path_panels, "outcome", broken)
+    with pytest.raises(AssertionError, match="in broken"):
+        visit("paths", seed=4321)
 
 
-@pytest.mark.parametrize("source", [source for source in SOURCES if source != "file"])
-def test_each_source_with_each_strategy(source):
-    app = None
-    for strategy in STRATEGIES:
-        app = visit("paths", app, data=source, strategy=strategy)
-        assert metrics(app)["Paths"] == "5"
-    assert charts(visit("overfitting", data=source))
+@pytest.mark.parametrize(
+    ("page", "query", "remedy"),
+    [
+        ("splits", {"T": 100, "w": 500}, "Lower the feature lookback w"),
+        ("splits", {"T": 100, "h": 250}, "Lower the label horizon h"),
+        ("splits", {"T": 100, "h": 250, "scheme": "expanding"}, "Lower the label horizon h"),
+        ("paths", {**SMALL, "w": 500}, "lookback"),
+        ("overfitting", {"w": 0}, "lookback w"),
+        ("trade_offs", {"data": "break", "rows": 240, "w": 500, "strategy": "rules"}, "lookback w"),
+    ],
+)
+def test_an_impossible_setting_names_the_one_to_change_and_keeps_its_slider(page, query, remedy):
+    app = visit(page, **query)
+    assert remedy in " ".join(problems(app))
+    assert ("h" if "horizon" in remedy else "w") in sliders(app)
+    assert "n_periods" not in words(app)
 
 
-def test_textbook_example():
-    app = click(visit("splits"), "Textbook example")
-    found = metrics(app)
-    assert (found["Splits"], found["Paths"]) == ("15", "5")
-    assert float(found["Purged"]) + float(found["Embargoed"]) == pytest.approx(86.7)
-    assert "4.3 %" in words(app)
-    assert "rows 328–332" in charts(app)[0]
-    assert "rows 666–725" in charts(app)[0]
+def test_the_timeline_is_still_drawn_with_nothing_to_train_on():
+    assert "Timeline of the splits" in [chart["name"] for chart in charts(visit("splits", T=100, w=500))]
 
 
-def test_millions_of_splits_are_counted_paged_and_sampled():
-    app = visit("splits", N=24, k=12, sheet=10**6)
-    assert metrics(app)["Splits"] == "2,704,156"
-    assert "–2,704,155 of 2,704,156 are drawn" in words(app)
-    assert "seeded sample of all 1,352,078" in words(visit("paths", app))
+def test_the_textbook_example_has_the_published_counts():
+    shown = metrics(click(visit("splits"), "Textbook example"))
+    assert (shown["Splits"], shown["Paths"]) == ("15", "5")
+    dropped = sum(float(shown[f"{role} per split"].split()[0]) for role in ("Purged", "Embargoed"))
+    assert dropped == pytest.approx(86.67, abs=0.1)
 
 
-def test_no_training_rows_still_draws_and_names_the_setting():
-    app = visit("splits", T=300, w=500)
-    assert charts(app)
-    assert "Lower the feature lookback w" in app.warning[0].value
+def test_a_link_is_moved_into_range_and_nonsense_is_ignored():
+    app = visit("splits", N=999, h="many", w=-3)
+    assert sliders(app) == {"N": 24, "k": 2, "h": 5, "w": 0}
+    assert metrics(visit("splits", N=3, k=9))["Splits"] == "3"
 
 
-def test_k_cannot_reach_n():
-    app = visit("splits", N=8, k=7)
-    assert checked(app.slider("N").set_value(4).run()).slider("k").value == 3
+def test_overfitting_shows_the_engines_pbo_and_range():
+    test = cv.pbo_test(cv.simulate_strategies(480, 6, rng=0), 8)
+    shown = metrics(visit("overfitting", **SMALL, S=8))
+    assert float(shown["PBO"]) == pytest.approx(test.pbo, abs=0.005)
+    assert [float(end) for end in shown["No skill would give"].split(" to ")] == pytest.approx(test.band, abs=0.005)
 
 
-def test_settings_go_into_the_url_and_follow_to_other_pages():
-    app = checked(visit("splits").slider("N").set_value(9).run())
-    assert app.query_params["N"] in ("9", ["9"])
-    app = visit("paths", app)
-    assert (app.slider("N").value, metrics(app)["Paths"]) == (9, "8")
+def test_the_deflated_sharpe_says_that_noise_fails():
+    said = words(visit("overfitting", data="noise", reading="Deflated Sharpe", trials=100_000))
+    assert "fails this test" in said and "count as" not in said
 
 
-def test_overfitting_page_shows_the_engines_pbo():
-    rates = cv.read_table(ROOT / "assets" / "ecb_euro_rates.csv").returns["USD"]
-    expected = cv.cscv(cv.moving_average_rules(rates, lookback=60).returns, 10).pbo
-    assert metrics(visit("overfitting", S=10))["PBO"] == f"{expected:.2f}"
+def test_moving_s_does_not_hide_a_passing_edges_memory():
+    for n_blocks in 8, 16, 32:
+        said = words(visit("overfitting", data="passing", S=n_blocks))
+        assert "cannot tell whether picking" in said and "persists" not in said
 
 
-def test_a_selection_that_never_changes_says_why_its_paths_coincide():
-    app = visit("paths", data="lasting", edge=3, M=2)
-    assert "every split picks “Strategy 0”" in words(app)
-    assert app.slider("cost").disabled
+def test_the_model_chosen_on_paths_outlives_a_switch_on_overfitting():
+    app = visit("overfitting", strategy="neighbors", data="break", rows=480)
+    for subject in "strategy", "market":
+        checked(app.radio(key="subject").set_value(subject).run())
+    assert checked(app.switch_page("pages/paths.py").run()).selectbox(key="strategy").value == "neighbors"
 
 
-def test_a_weak_embargo_is_compared_with_the_full_gap():
-    assert "under the full gap" in words(visit("paths", embargo="none", view="Leak checks"))
+def test_the_break_even_cost_does_not_follow_the_cost_slider():
+    def break_even(cost):
+        said = words(visit("paths", data="break", at=100, strategy="rules", w=5, cost=cost, view="More"))
+        return said[said.index("A cost of") :].split(" basis")[0]
+
+    assert break_even(0) == break_even(5) == break_even(20)
 
 
-NONSENSE = ["", "abc", "-1", "0", "1e99", "nan", "inf", "3.7", "９", "<b>", "1,5", "True", "[1]"]
+@pytest.mark.parametrize(("tab", "keys"), [("PBO for each S", {"cost"}), ("Sharpe for each k", {"cost"})])
+def test_trade_offs_shows_the_cost_that_it_applies(tab, keys):
+    app = visit("trade_offs", data="break", rows=480, cost=7, metric="mean", compare=tab)
+    assert keys <= sliders(app).keys() and sliders(app)["cost"] == 7
+    if tab == "PBO for each S":
+        assert app.selectbox(key="metric").value == "mean"
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_random_walk_through_controls_and_urls(seed):
-    pick, app = random.Random(seed), None
-    for page in pick.sample(PAGES * 2, 2 * len(PAGES)):
-        query = {}
-        for key in pick.sample(sorted(CONTROLS.keys() - {"reveal"}), 10):
-            control = CONTROLS[key]
-            sensible = list(control.choices or [control.low, control.high, (control.high or 1) // 7])
-            query[key] = pick.choice(sensible if pick.random() < 0.6 else NONSENSE)
-        if page in TABS:
-            query[TABS[page][0]] = pick.choice([*TABS[page][1][1:3], "nonsense"])
-        app = visit(page, app, **query)
-        if boxes := [box for box in app.selectbox if box.key in CONTROLS and CONTROLS[box.key].choices]:
-            box = pick.choice(boxes)
-            checked(box.select_index(pick.randrange(len(box.options))).run())
-        assert charts(app) or app.warning
+def test_coinciding_paths_say_why():
+    assert "coincide, because every split picks" in words(visit("paths", data="lasting", edge=3, M=3))
+
+
+def test_a_sample_of_paths_says_that_it_is_one():
+    assert "sample of" in str(charts(visit("paths", **SMALL, N=16, k=8, w=0))[0]["drawing"]["layout"])

@@ -48,13 +48,11 @@ class Answer:
     question : as a reader would ask it.
     answer : "yes", "no" or "cannot tell".
     reason : a sentence with the one number that decides it.
-    picture : the name of the chart that shows it.
     """
 
     question: str
     answer: str
     reason: str
-    picture: str
 
 
 @dataclass(frozen=True)
