@@ -1,5 +1,6 @@
 """What a backtest records about its splitter, and how large a backtest may be."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cv_engine._core.errors import InputError
+from cv_engine._core.periods import Runs
 from cv_engine.splitting.splitters import CombinatorialPurgedCV, Splitter
 
 MAX_PATH_RETURNS = 50_000_000
@@ -62,6 +64,11 @@ class Design:
 def total_paths(cv: Splitter) -> int:
     """The splitter's paths before any sampling."""
     return cv.total_paths if isinstance(cv, CombinatorialPurgedCV) else cv.n_paths
+
+
+def training_cuts(training: Iterable[Runs]) -> list[int]:
+    """The periods at which any training set starts or stops, ascending. Between two of them, all rows fare alike."""
+    return sorted({edge for runs in training for run in runs for edge in run})
 
 
 def check_size(cv: Splitter, *, n_periods: int, n_rows: int = 0) -> None:

@@ -36,7 +36,7 @@ class Ledger:
         times, asset_of_row = period_labels(timeline), asset_numbers(timeline)
         trading_dates = market.trading_dates(times[first:])
         _check_coverage(market, times[first:], trading_dates, hold)
-        self._rows = by_asset_and_time(timeline.rows([(first, len(timeline))]), asset_of_row, timeline.period_of_row)
+        self._rows = by_asset_and_time(timeline.period_of_row >= first, asset_of_row, timeline.period_of_row)
         assets, periods = asset_of_row[self._rows], timeline.period_of_row[self._rows] - first
         if isinstance(hold, int):
             refuse_repeats(assets, periods, times[first:])

@@ -75,7 +75,7 @@ class MarketReturns:
     @classmethod
     def _of_rows(cls, values: Floats, calendar: pd.Index, dates: Ints, assets: Ints) -> "MarketReturns":
         """An asset of −1 is not in X."""
-        order = by_asset_and_time(np.flatnonzero((assets >= 0) & ~np.isnan(values)), assets, dates)
+        order = by_asset_and_time((assets >= 0) & ~np.isnan(values), assets, dates)
         assets, dates, values = assets[order], dates[order], values[order]
         refuse_repeats(assets, dates, calendar)
         check_returns(values, times=calendar)
@@ -133,11 +133,13 @@ def asset_numbers(timeline: Timeline) -> Ints:
     return np.zeros(len(timeline.period_of_row), dtype=np.intp) if numbers is None else numbers
 
 
-def by_asset_and_time(rows: Ints, assets: Ints, periods: Ints) -> Ints:
-    """These rows, asset by asset and oldest first."""
+def by_asset_and_time(is_wanted: Bools, assets: Ints, periods: Ints) -> Ints:
+    """The rows that are wanted, asset by asset and oldest first."""
+    rows = np.flatnonzero(is_wanted)
     for key in periods, assets:
-        if ((keys := key[rows])[1:] < keys[:-1]).any():
-            rows = rows[np.argsort(keys.astype(np.min_scalar_type(keys.max())), kind="stable")]
+        keys = key.astype(np.min_scalar_type(key.max())).take(rows)  # Small integers sort in linear time.
+        if (keys[1:] < keys[:-1]).any():
+            rows = rows.take(np.argsort(keys, kind="stable"))
     return rows
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from cv_engine._core.errors import InputError
 from cv_engine._core.periods import Timeline, count_rows, year_length
 from cv_engine._core.wording import counted
 from cv_engine.backtesting.costs import net_of_costs
-from cv_engine.backtesting.design import Design, check_size, total_paths
+from cv_engine.backtesting.design import Design, check_size, total_paths, training_cuts
 from cv_engine.backtesting.execution import Progress, run_all
 from cv_engine.backtesting.fitting.alignment import is_row_count, period_labels, row_labels
 from cv_engine.backtesting.fitting.copies import check_model, describe, unfitted_copy, weight_keyword
@@ -163,14 +163,15 @@ class Backtester:
         self.risk_free = real_number("risk_free", options.risk_free)
 
         timeline = _timeline(X, y, returns, cv, options)
-        self.sample = Sample.of(model, X, y, timeline, options.sample_weight)
-        self.sizing = Sizing(options.position, options.predict_proba, self.sample, row_labels(timeline))
+        sample = Sample.of(model, X, y, timeline, options.sample_weight)
+        self.sizing = Sizing(options.position, options.predict_proba, sample, row_labels(timeline))
         self.market = MarketReturns.of(returns, timeline)
         refuse_unclear_months(timeline, self.market)
-        check_size(cv, n_periods=len(self.market.calendar), n_rows=len(self.sample.y))
+        check_size(cv, n_periods=len(self.market.calendar), n_rows=len(sample.y))
 
         self.path_table, self.plan = cv.path_table, cv.plan(timeline)
         self.splits = list(self.plan.runs())
+        self.sample = replace(sample, cuts=training_cuts(train for train, _ in self.splits))
         self.edges = self.plan.edges[-self.path_table.shape[1] - 1 :]  # Of the groups that are tested.
         self.hold, self._hold_in_words = _holding(timeline, cv, options.hold)
         self.ledger = Ledger(timeline, self.market, self.hold, first=self.edges[0], is_book=self.sizing.is_book)

@@ -16,7 +16,7 @@ from cv_engine._core.moments import Moments
 from cv_engine._core.periods import Runs, year_length
 from cv_engine._core.wording import counted
 from cv_engine.backtesting.costs import BASIS_POINT, net_of_costs, turnover_of
-from cv_engine.backtesting.design import Design, check_size, total_paths
+from cv_engine.backtesting.design import Design, check_size, total_paths, training_cuts
 from cv_engine.backtesting.paths import Paths, path_frame
 from cv_engine.splitting.splitters import Splitter, check_splitter
 
@@ -206,7 +206,7 @@ class _TrainingScores:
 
     def __init__(self, returns: Floats, turnover: NDArray[Any] | None, training: Sequence[Runs], hurdle: float) -> None:
         self.returns, self.turnover = returns, turnover
-        self.cuts = sorted({0, len(returns)} | {edge for train in training for run in train for edge in run})
+        self.cuts = training_cuts([*training, [(0, len(returns))]])
         self.moments = Moments.of(returns, self.cuts, offset=hurdle)
         self.varies = self.moments.varying()
         if not self.varies.any():

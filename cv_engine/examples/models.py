@@ -1,6 +1,7 @@
 """Two small regressors that standardise features on their own training rows."""
 
-from typing import Any, Protocol, Self
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,17 +21,31 @@ class BuiltIn:
 
     standardize: bool
 
-    def _learn_centre(self, X: ArrayLike) -> Floats:
-        """Features by rows, centred."""
-        features = _features(X)
-        apart = features - features[:, :1]  # A constant feature becomes exactly 0.
-        shift = np.einsum("ij->i", apart)[:, np.newaxis] / apart.shape[1]
-        apart -= shift
-        self.centre_ = features[:, :1] + shift
-        return apart
-
     def _learn_scale(self, mean_squares: Floats) -> None:
         self.scale_ = np.where((mean_squares > 0) & self.standardize, np.sqrt(mean_squares), 1)
+
+
+class RowSummary(NamedTuple):
+    """All that a linear fit needs to know about some rows. The label comes last, after the features."""
+
+    weight: float
+    means: Floats
+    products: Floats
+    """The summed products of each pair of columns, about their means."""
+
+    @classmethod
+    def of(cls, X: ArrayLike, y: ArrayLike, weights: Floats | None = None) -> "RowSummary":
+        means, apart = _centred(np.vstack([_features(X), np.asarray(y, dtype=np.float64)]), weights)
+        if weights is None:
+            return cls(apart.shape[1], means, apart @ apart.T)
+        return cls(weights.sum(), means, (apart * weights) @ apart.T)
+
+    @classmethod
+    def merged(cls, parts: Sequence["RowSummary"]) -> "RowSummary":
+        """The summary of all their rows together."""
+        weights, means, products = map(np.array, zip(*parts, strict=True))
+        mean, apart = _centred(means.T, weights)
+        return cls(weights.sum(), mean, products.sum(axis=0) + (apart * weights) @ apart.T)
 
 
 class Ridge(BuiltIn):
@@ -54,19 +69,18 @@ class Ridge(BuiltIn):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from these rows alone. Weights apply to the regression, and not to the scaling."""
-        apart, labels = self._learn_centre(X), np.asarray(y, dtype=np.float64)
-        products = apart @ apart.T
-        self._learn_scale(products.diagonal() / len(labels))
+        rows = RowSummary.of(X, y)
         if sample_weight is None:
-            self.intercept_ = labels.sum() / len(labels)
-        else:
-            weights = np.asarray(sample_weight, dtype=np.float64)
-            shift = np.average(apart, axis=1, weights=weights, keepdims=True)
-            self.centre_, self.intercept_ = self.centre_ + shift, np.average(labels, weights=weights)
-            apart -= shift
-            products, labels = (apart * weights) @ apart.T, labels * weights
+            return self.fit_summary(rows)
+        return self.fit_summary(rows, RowSummary.of(X, y, np.asarray(sample_weight, dtype=np.float64)))
+
+    def fit_summary(self, rows: RowSummary, weighted: RowSummary | None = None) -> Self:
+        """Learn from a summary of the rows, which a backtest can put together without reading them again."""
+        self._learn_scale(rows.products.diagonal()[:-1] / rows.weight)
+        _, means, products = weighted or rows
+        self.centre_, self.intercept_ = means[:-1, np.newaxis], means[-1]
         penalty = real_number("alpha", self.alpha, above=0) * self.scale_**2
-        self.coef_ = np.linalg.solve(products + np.diag(penalty), np.einsum("ij,j->i", apart, labels))
+        self.coef_ = np.linalg.solve(products[:-1, :-1] + np.diag(penalty), products[:-1, -1])
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -100,7 +114,8 @@ class NearestNeighbors(BuiltIn):
         """Remember these rows alone."""
         from scipy.spatial import KDTree  # A third of a second to import, which most callers never need.
 
-        apart = self._learn_centre(X)
+        means, apart = _centred(_features(X))
+        self.centre_ = means[:, np.newaxis]
         self._learn_scale(np.einsum("ij,ij->i", apart, apart) / apart.shape[1])
         self.labels_ = np.asarray(y, dtype=np.float64)
         self.tree_ = None
@@ -120,8 +135,18 @@ class NearestNeighbors(BuiltIn):
         return f"NearestNeighbors(n_neighbors={self.n_neighbors})"
 
 
+def _centred(rows: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """Each row's mean, and the row less that mean. A constant row becomes exactly 0."""
+    apart = rows - rows[:, :1]
+    if weights is None:
+        shift = np.einsum("ij->i", apart) / apart.shape[1]
+    else:
+        shift = np.einsum("ij,j->i", apart, weights) / weights.sum()
+    apart -= shift[:, np.newaxis]
+    return rows[:, 0] + shift, apart
+
+
 def _features(X: ArrayLike) -> Floats:
     """One contiguous row per feature: sums over observations then run along memory."""
     values = np.asarray(X, dtype=np.float64)
-    features = values.reshape(len(values), -1).T
-    return features if features.strides[1] == features.itemsize else np.ascontiguousarray(features)
+    return np.ascontiguousarray(values.reshape(len(values), -1).T)

@@ -8,24 +8,26 @@ import cv_engine
 from tests.benchmarks.measuring import duration, race, table, verdict
 
 N_DAYS, N_ASSETS, N_FEATURES, COST_BPS, TARGET = 2520, 500, 5, 10, 2
+DAYS_BETWEEN_BOOKS = {"monthly": 21, "daily": 1}
+MODELS = {"`cv_engine.Ridge`": cv_engine.Ridge(standardize=False), "scikit-learn's `Ridge`": Ridge()}
 
 
 def run(options):
     table(
         "A ranked long-short book",
         f"{N_ASSETS} assets, {N_DAYS:,} days, {N_FEATURES} features, N = 6, k = 2, {COST_BPS} basis points. "
-        "Both sides fit scikit-learn's `Ridge` on the same splits, and give the same returns.",
-        ["rebalanced", "cv-engine", "a loop with `groupby`", "ratio", "target", "result"],
-        (compare(name, every) for name, every in (("monthly", 21), ("daily", 1))),
+        "The loop fits scikit-learn's `Ridge`. Both sides use the same splits, and give the same returns.",
+        ["rebalanced", "our side's model", "cv-engine", "a loop with `groupby`", "ratio", "target", "result"],
+        (compare(pace, model) for pace in DAYS_BETWEEN_BOOKS for model in MODELS),
     )
 
 
-def compare(name, every):
-    X, y, returns = panel(every)
+def compare(pace, model):
+    X, y, returns = panel(DAYS_BETWEEN_BOOKS[pace])
     cv = cv_engine.CombinatorialPurgedCV(6, 2, horizon=1, lookback=1)
 
     def ours():
-        return cv_engine.backtest(Ridge(), X, y, returns, cv, position="rank", cost_bps=COST_BPS).returns
+        return cv_engine.backtest(MODELS[model], X, y, returns, cv, position="rank", cost_bps=COST_BPS).returns
 
     def theirs():
         return plain_loop(X, y, returns, cv)
@@ -33,7 +35,7 @@ def compare(name, every):
     np.testing.assert_allclose(ours(), theirs(), atol=1e-12)
     our_time, their_time = race(ours, theirs, rounds=3)
     outcome = f"{their_time / our_time:.1f}× faster", f"{TARGET}× faster", verdict(their_time >= TARGET * our_time)
-    return name, duration(our_time), duration(their_time), *outcome
+    return pace, model, duration(our_time), duration(their_time), *outcome
 
 
 def panel(every):

@@ -1,8 +1,10 @@
 """One fit: the caller's features, labels and weights, checked and aligned, and a model's predictions for test rows."""
 
-from collections.abc import Mapping
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,21 +17,26 @@ from cv_engine._core.periods import Runs, Timeline
 from cv_engine._core.wording import quote
 from cv_engine.backtesting.fitting.alignment import as_floats, values_by_row
 from cv_engine.backtesting.fitting.copies import unfitted_copy, weight_keyword
-from cv_engine.examples.models import BuiltIn, Model
+from cv_engine.examples.models import BuiltIn, Model, Ridge, RowSummary
 
-_MOST_SLICES = 50
-"""Rows in a few stretches are copied quicker stretch by stretch than one by one."""
+_MOST_SUMMARISED_FEATURES = 100
+"""A summary grows with the square of the features, so a wider X is read again for each fit."""
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Rows to learn from. Those without a label are predicted, but never trained on."""
+    """Rows to learn from. Those without a label are predicted, but never trained on.
+
+    `cuts` are the periods, ascending, at which the training sets start and stop, as far as they are known.
+    """
 
     X: Any
     y: NDArray[Any]
     has_label: Bools
     weights: Floats | None
     timeline: Timeline
+    cuts: Sequence[int] = ()
+    _summaries: dict[tuple[int, int], RowSummary | None] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -53,19 +60,26 @@ class Sample:
         return cls(X, labels, has_label, weights, timeline)
 
     def features(self, rows: Ints) -> Any:
-        """A copy of these rows of X, which are ascending."""
         if isinstance(self.X, np.ndarray) and self.X.ndim == 2 and self.X.flags.f_contiguous:
-            jumps = np.flatnonzero(rows[1:] != rows[:-1] + 1)
-            if len(jumps) > _MOST_SLICES:
-                return self.X.T.take(rows, axis=1).T
-            firsts, lasts = [rows[0], *rows[jumps + 1]], [*rows[jumps], rows[-1]]
-            return np.hstack([self.X.T[:, first : last + 1] for first, last in zip(firsts, lasts, strict=True)]).T
+            return self.X.T.take(rows, axis=1).T
         return self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
 
     def training_rows(self, periods: Runs) -> Ints:
         """The rows in these periods that have a label."""
         rows = self.timeline.rows(periods)
         return rows[self.has_label[rows]]
+
+    def summaries(self, periods: Runs) -> list[RowSummary]:
+        """The labelled rows in these periods, summarised from cut to cut. Each stretch is read once for all fits."""
+        found = []
+        for start, stop in periods:
+            between = self.cuts[bisect_right(self.cuts, start) : bisect_left(self.cuts, stop)]
+            for stretch in pairwise([start, *between, stop]):
+                if stretch not in self._summaries:
+                    rows = self.training_rows([stretch])
+                    self._summaries[stretch] = RowSummary.of(self.features(rows), self.y[rows]) if len(rows) else None
+                found.append(self._summaries[stretch])
+        return [summary for summary in found if summary is not None]
 
     @cached_property
     def neutral_label(self) -> float | None:
@@ -103,12 +117,8 @@ class Forecast(NamedTuple):
 
 def run_fit(sample: Sample, fit: Fit) -> Forecast:
     """Fit a copy of the model, and predict the test rows."""
-    train, test = sample.training_rows(fit.train), sample.timeline.rows(fit.test)
-    if not len(train):
-        raise InputError("no training row has a label. Lower the label horizon h, or bring more data.")
-    model = unfitted_copy(fit.model, fit.settings)
-    weights = {} if sample.weights is None else {weight_keyword(model): sample.weights[train]}
-    model.fit(sample.features(train), sample.y[train], **weights)
+    model, test = unfitted_copy(fit.model, fit.settings), sample.timeline.rows(fit.test)
+    _train(model, sample, fit.train)
     if fit.predict_proba:
         assert sample.neutral_label is not None
         sides = np.sign(np.asarray(model.classes_, dtype=np.float64) - sample.neutral_label)
@@ -116,6 +126,17 @@ def run_fit(sample: Sample, fit: Fit) -> Forecast:
     else:
         predictions = np.asarray(model.predict(sample.features(test))).reshape(len(test))
     return Forecast(predictions, getattr(model, "classes_", None) is not None)
+
+
+def _train(model: Any, sample: Sample, periods: Runs) -> None:
+    can_summarise = type(model) is Ridge and sample.weights is None and sample.X.shape[1] <= _MOST_SUMMARISED_FEATURES
+    if can_summarise and (summaries := sample.summaries(periods)):
+        model.fit_summary(RowSummary.merged(summaries))
+        return
+    if not len(rows := sample.training_rows(periods)):
+        raise InputError("no training row has a label. Lower the label horizon h, or bring more data.")
+    weights = {} if sample.weights is None else {weight_keyword(model): sample.weights[rows]}
+    model.fit(sample.features(rows), sample.y[rows], **weights)
 
 
 def _finite_features(X: Any) -> Floats:

@@ -110,8 +110,10 @@ def _long_and_short(predictions: Floats, periods: Ints) -> Floats:
 
 def _centred_ranks(values: Floats, periods: Ints) -> Floats:
     """Each value's rank within its period, less the period's mean rank. Ties share their mean rank."""
+    if not len(values):
+        return values
     by_value = np.argsort(values)
-    periods = periods.astype(np.min_scalar_type(periods.max(initial=0)))  # Small integers sort in linear time.
+    periods = periods.astype(np.min_scalar_type(periods.max()))  # Small integers sort in linear time.
     order = by_value[np.argsort(periods[by_value], kind="stable")]
     periods, values = periods[order], values[order]
     new_period = periods[1:] != periods[:-1]
@@ -122,5 +124,7 @@ def _centred_ranks(values: Floats, periods: Ints) -> Floats:
 
 def _middle_of_run(starts_a_run: NDArray[np.bool_]) -> Floats:
     """For each place, the middle of the run that it is in. The first place always starts one, so it has no flag."""
+    if starts_a_run.all():
+        return np.arange(len(starts_a_run) + 1) + 0.5
     edges = np.flatnonzero(np.concatenate([[True], starts_a_run, [True]]))
     return np.repeat((edges[:-1] + edges[1:]) / 2, np.diff(edges))
