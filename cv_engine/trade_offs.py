@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import Seed, returns_frame, whole_number
+from cv_engine._core.checks import Seed, real_number, returns_frame, whole_number
 from cv_engine._core.errors import InputError
 from cv_engine._core.moments import Metric
 from cv_engine._core.periods import Timeline
@@ -16,35 +16,72 @@ from cv_engine.backtesting.execution import Progress
 from cv_engine.counts import counts_by_k
 from cv_engine.overfitting.forces import block_forces as block_forces
 from cv_engine.overfitting.no_skill import pbo_test
-from cv_engine.overfitting.pbo import MAX_BLOCKS, MIN_BLOCK_LENGTH, cscv
+from cv_engine.overfitting.pbo import MIN_BLOCK_LENGTH, block_count, cscv, most_blocks
 from cv_engine.splitting.purging import Embargo
 from cv_engine.splitting.splitters import PurgedKFold
 
 BLOCK_GUIDES = {"marginal": 60, "reasonable": 120, "robust": 250}
 """Block lengths in trading days."""
 
+_FEWEST_BLOCKS, _MOST_ADVISED_BLOCKS = 4, 16
+_MOST_UNSAMPLED_BLOCKS = 16
+_USUAL_GROUPS, _MOST_ADVISED_FITS, _LEAST_ADVISED_TRAINING = 6, 100, 2 / 3
+
 
 def block_choices(n_periods: int, periods_per_year: float) -> pd.DataFrame:
-    """For each even S from 4 that the data allows: splits, block length, and the error of one block's Sharpe."""
-    if n_periods < 4 * MIN_BLOCK_LENGTH:
+    """What each number of blocks would give on a history of this length.
+
+    Parameters
+    ----------
+    n_periods : the length of the history, T.
+    periods_per_year : how many periods make a year.
+
+    Returns
+    -------
+    A row for each even S from 4 that the history allows: its `splits`, `block_length` and `block_years`, and
+    `sharpe_error`, the standard error of one block's annualised Sharpe.
+
+    Examples
+    --------
+    >>> block_choices(1260, 252).loc[[6, 10], "block_length"].tolist()
+    [210, 126]
+    """
+    year = real_number("periods_per_year", periods_per_year, above=0)
+    blocks = np.arange(_FEWEST_BLOCKS, most_blocks(whole_number("n_periods", n_periods)) + 1, 2)
+    if not len(blocks):
         raise InputError(
-            f"Four blocks need at least {4 * MIN_BLOCK_LENGTH} periods. Bring a longer history, or lower w."
+            f"Four blocks need at least {_FEWEST_BLOCKS * MIN_BLOCK_LENGTH} periods, and there are {n_periods}. "
+            "Bring a longer history, or lower w."
         )
-    blocks = np.arange(4, min(MAX_BLOCKS, n_periods // MIN_BLOCK_LENGTH) + 1, 2)
     length = n_periods // blocks
     columns = {
         "splits": [comb(n, n // 2) for n in blocks],
         "block_length": length,
-        "block_years": length / periods_per_year,
-        "sharpe_error": np.sqrt(periods_per_year / (length - 1)),
+        "block_years": length / year,
+        "sharpe_error": np.sqrt(year / (length - 1)),
     }
     return pd.DataFrame(columns, pd.Index(blocks, name="blocks"))
 
 
 def recommend_blocks(n_periods: int, periods_per_year: float) -> int:
-    """The largest even S up to 16 whose blocks hold about half a year (120 of 252 days), and at least 4."""
-    least = _half_year(periods_per_year)
-    return next((blocks for blocks in range(16, 4, -2) if n_periods // blocks >= least), 4)
+    """A number of blocks for this much data. It never looks at PBO, which would be one more way to overfit.
+
+    Parameters
+    ----------
+    n_periods : the length of the history, T.
+    periods_per_year : how many periods make a year.
+
+    Returns
+    -------
+    The largest even S up to 16 whose blocks hold about half a year (120 of 252 days), and at least 4.
+
+    Examples
+    --------
+    >>> recommend_blocks(1260, 252)
+    10
+    """
+    blocks_that_fit = int(whole_number("n_periods", n_periods) // _half_year(periods_per_year))
+    return max(_FEWEST_BLOCKS, min(blocks_that_fit // 2 * 2, _MOST_ADVISED_BLOCKS))
 
 
 def block_sweep(
@@ -60,34 +97,75 @@ def block_sweep(
     rng: Seed = 0,
     progress: Progress | None = None,
 ) -> pd.DataFrame:
-    """PBO, its no-skill range and its p-value (NaN where withheld) for each number of blocks.
+    """PBO and its no-skill test, for each number of blocks.
 
-    Above 16 blocks, PBO comes from a seeded sample of the splits. The test costs many times what PBO does,
-    so `tested` can limit it to some of the `blocks`.
+    Parameters
+    ----------
+    returns : one row for each period and one column for each variant.
+    blocks : the even values of S to compare.
+    tested : those of `blocks` that get the test, which takes longer than PBO does. By default all.
+    n_draws : how many times the test flips the signs of the blocks.
+    sampled_splits : the splits that PBO is computed from above 16 blocks.
+    metric : what the variants are ranked by: "sharpe", "mean" or "sortino".
+    periods_per_year : by default what the dates imply, or 252 without dates.
+    risk_free : an annual rate.
+    rng : a seed or a NumPy generator.
+    progress : called with the values of S that are done, and their number in all.
+
+    Returns
+    -------
+    A row for each S: `pbo` and its `sampling_error`; then from `PBOTest`, `no_skill_low`, `no_skill_high`, `p_value`,
+    `finding` and `answer`. Those five are missing where S was not tested.
+
+    Examples
+    --------
+    >>> import cv_engine as cv
+    >>> cv.block_sweep(cv.simulate_strategies(sharpe=3), [8, 16])["answer"].tolist()
+    ['yes', 'yes']
     """
     frame, counts, rows = returns_frame(returns), list(blocks), []
-    options: dict[str, Any] = {
-        "metric": metric,
-        "periods_per_year": periods_per_year,
-        "risk_free": risk_free,
-        "rng": rng,
-    }
-    for n in counts:
-        result = cscv(frame, n, max_splits=None if n <= 16 else sampled_splits, **options)
-        test = pbo_test(frame, n, n_draws=n_draws, **options) if tested is None or n in tested else None
-        rows.append((result.pbo, result.sampling_error, *((*test.band, test.p_value) if test else [np.nan] * 3)))
+    for n_blocks in counts:
+        options: dict[str, Any] = {
+            "metric": metric,
+            "periods_per_year": periods_per_year,
+            "risk_free": risk_free,
+            "max_splits": None if block_count(n_blocks) <= _MOST_UNSAMPLED_BLOCKS else sampled_splits,
+            "rng": rng,
+        }
+        outcome: tuple[float, float, float, str | None, str | None]
+        if tested is None or n_blocks in tested:
+            test = pbo_test(frame, n_blocks, n_draws=n_draws, **options)
+            ranking, outcome = test.ranking, (*test.band, test.p_value, test.finding, test.answer)
+        else:
+            ranking, outcome = cscv(frame, n_blocks, **options), (np.nan, np.nan, np.nan, None, None)
+        rows.append((ranking.pbo, ranking.sampling_error, *outcome))
         if progress:
             progress(len(rows), len(counts))
-    names = ["pbo", "sampling_error", "no_skill_low", "no_skill_high", "p_value"]
+    names = ["pbo", "sampling_error", "no_skill_low", "no_skill_high", "p_value", "finding", "answer"]
     return pd.DataFrame(rows, pd.Index(counts, name="blocks"), names)
 
 
 def group_choices(
     n_periods: int, *, horizon: int, lookback: int, embargo: Embargo = None, max_groups: int = 24
 ) -> pd.DataFrame:
-    """For each N and k: paths, fits, and the mean shares of all periods that a split trains on and loses to the gaps.
+    """What each choice of CPCV's groups N and test groups k would give.
 
-    `possible` is False where some split has nothing to train on.
+    Parameters
+    ----------
+    n_periods : the length of the history, T.
+    horizon, lookback, embargo : the gaps, as `CombinatorialPurgedCV` takes them.
+    max_groups : the largest N.
+
+    Returns
+    -------
+    A row for each `N` and `k`: its `paths` and `fits`; `training_share` and `lost_share`, the mean shares of all
+    periods that a split trains on and loses to the gaps; and `possible`, false where some split has nothing to train on.
+
+    Examples
+    --------
+    >>> choices = group_choices(2000, horizon=5, lookback=60).set_index(["N", "k"])
+    >>> choices.loc[(6, 2), ["paths", "fits"]].tolist()
+    [5, 15]
     """
     timeline, rows = Timeline.of(range(whole_number("n_periods", n_periods, 2))), []
     for n in range(2, min(max_groups, n_periods) + 1):
@@ -99,14 +177,27 @@ def group_choices(
 
 
 def recommend_groups(choices: pd.DataFrame, n_periods: int, periods_per_year: float) -> tuple[int, int] | None:
-    """From `group_choices`, the N and k with the most paths, within 100 fits, that train on two thirds of the periods.
+    """The N and k with the most paths that train on two thirds of the periods, within 100 fits.
 
-    N stays at or below 6, or else leaves groups of about half a year. None if no choice trains on enough.
+    Parameters
+    ----------
+    choices : from `group_choices`.
+    n_periods : the length of the history, T. N goes above 6 only while a group keeps about half a year.
+    periods_per_year : how many periods make a year.
+
+    Returns
+    -------
+    N and k, or None if no choice trains on enough.
+
+    Examples
+    --------
+    >>> recommend_groups(group_choices(2000, horizon=5, lookback=60), 2000, 252)
+    (14, 2)
     """
-    most = max(6, n_periods / _half_year(periods_per_year))
-    good = choices[
-        choices["possible"] & (choices["N"] <= most) & (choices["fits"] <= 100) & (choices["training_share"] >= 2 / 3)
-    ]
+    has_long_groups = choices["N"] <= max(_USUAL_GROUPS, n_periods / _half_year(periods_per_year))
+    is_affordable = choices["fits"] <= _MOST_ADVISED_FITS
+    trains_enough = choices["possible"] & (choices["training_share"] >= _LEAST_ADVISED_TRAINING)
+    good = choices[has_long_groups & is_affordable & trains_enough]
     if good.empty:
         return None
     best = good.iloc[int(np.argmax(good["paths"]))]
@@ -114,4 +205,5 @@ def recommend_groups(choices: pd.DataFrame, n_periods: int, periods_per_year: fl
 
 
 def _half_year(periods_per_year: float) -> float:
-    return max(MIN_BLOCK_LENGTH, periods_per_year * BLOCK_GUIDES["reasonable"] / 252)
+    year = real_number("periods_per_year", periods_per_year, above=0)
+    return max(MIN_BLOCK_LENGTH, year * BLOCK_GUIDES["reasonable"] / 252)

@@ -17,7 +17,8 @@ METRICS: tuple[Metric, ...] = ("sharpe", "mean", "sortino")
 NO_LOSS = 1e15
 """The Sortino ratio of returns that vary and never lose: above every other, and finite."""
 _TIE = 2e-14
-_TILE = 1 << 17
+"""Scores that differ by less than this share of their size differ by rounding."""
+_VALUES_IN_A_TILE = 1 << 17
 _VALUES_PER_THREAD = 1 << 20
 
 
@@ -69,6 +70,7 @@ class Moments:
         return np.asarray(self.spread.any(axis=0) | (self.mean != self.mean[0]).any(axis=0))
 
     def only(self, columns: Bools) -> "Moments":
+        """The same blocks, for these strategies alone."""
         return Moments(self.count, *(part[:, columns] for part in (self.mean, self.spread, self.losses, self.gains)))
 
     def originals(self) -> Ints:
@@ -119,5 +121,5 @@ def _sums(rows: Floats) -> tuple[Floats, Floats]:
 
 def _tiles(rows: Floats) -> Iterator[Floats]:
     """The rows a few at a time, so that temporary arrays stay small."""
-    step = max(64, _TILE // rows.shape[1])
+    step = max(64, _VALUES_IN_A_TILE // rows.shape[1])
     return (rows[start : start + step] for start in range(0, len(rows), step))

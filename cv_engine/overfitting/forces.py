@@ -9,7 +9,7 @@ import pandas as pd
 from cv_engine._core.checks import Floats, Seed, real_number, whole_number
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import UNDATED_PERIODS_PER_YEAR
-from cv_engine.overfitting._draws import SPLITS_IN_A_DRAW, pbos_of_sums
+from cv_engine.overfitting._kernel.draws import SPLITS_IN_A_DRAW, pbos_of_sums
 from cv_engine.overfitting.no_skill import LEVEL
 from cv_engine.overfitting.pbo import MIN_BLOCK_LENGTH, block_count, draw_halves, most_blocks
 

@@ -16,8 +16,9 @@ from cv_engine.overfitting.no_skill import LEVEL
 from cv_engine.sharpe import SharpeEstimate, skew_and_kurtosis
 
 _MOST_BLOCKS, _FEWEST_BLOCKS = 32, 8
-_STRONG_SKEW = -1.0
-"""Below this, rare large losses make flipped blocks look worse than luck really is."""
+_STRONG_SKEW, _STRONG_SKEW_OF_A_MEAN = -1.0, -0.04
+"""The skew of a mean is that of its n returns over √n, so in a short record a milder skew is strong."""
+_COLUMNS_FOR_SKEW = 16
 _TOTALS_AT_ONCE = 1 << 20
 
 
@@ -71,7 +72,7 @@ class RealityCheck:
         luck = independent = _Luck(np.full(whole_number("n_draws", n_draws, 19), -np.inf), 0, n_trials, estimate)
         if n_columns > 1 and varies:
             luck = _Luck(*_flipped_maxima(search, n_draws, generator), n_trials - n_columns, estimate)
-            if skew_and_kurtosis(own)[0] < _STRONG_SKEW:
+            if _has_rare_large_losses(search):
                 luck = max(luck, independent, key=lambda each: each.p_value(estimate.sharpe))
         return cls(
             best=search.best,
@@ -184,6 +185,17 @@ class _Luck:
     def _chance_each(self, chance_of_all: float | Floats) -> Floats:
         """How likely each independent trial is to stay below a value, if all of them are this likely to."""
         return np.asarray(np.minimum(chance_of_all ** (1 / self.n_independent), math.nextafter(1, 0)))
+
+
+def _has_rare_large_losses(search: Search) -> bool:
+    """Whether the skew is so negative that flips understate luck.
+
+    The winner may have won by missing its losses, so a few other columns are looked at too.
+    """
+    n_periods, n_columns = search.beyond.shape
+    others = range(0, n_columns, math.ceil(n_columns / _COLUMNS_FOR_SKEW))
+    own, *usual = (skew_and_kurtosis(search.beyond[:, column])[0] for column in (search.winner, *others))
+    return min(own, sum(usual) / len(usual)) < max(_STRONG_SKEW, _STRONG_SKEW_OF_A_MEAN * math.sqrt(n_periods))
 
 
 def _flipped_maxima(search: Search, n_draws: int, generator: np.random.Generator) -> tuple[Floats, int]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from cv_engine._core.checks import Floats, Seed, returns_frame, whole_number
 from cv_engine._core.moments import Metric
 from cv_engine._core.wording import number_text
-from cv_engine.overfitting._draws import SPLITS_IN_A_DRAW, pbos_of_flips
+from cv_engine.overfitting._kernel.draws import SPLITS_IN_A_DRAW, pbos_of_flips
 from cv_engine.overfitting._memory import memory_p_value, stretch_sums
 from cv_engine.overfitting.pbo import Blocks, CSCVResult, draw_halves
 

@@ -15,7 +15,7 @@ from cv_engine._core.moments import METRICS, NO_LOSS, Metric, Moments, block_num
 from cv_engine._core.periods import year_length
 from cv_engine._core.subsets import sample_numbers, subsets
 from cv_engine._core.wording import number_text, percent_text, quote_some
-from cv_engine.overfitting._ranking import rank_winners
+from cv_engine.overfitting._kernel.ranking import rank_winners
 
 MIN_BLOCK_LENGTH = 5
 MAX_BLOCKS = 64

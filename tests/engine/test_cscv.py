@@ -187,6 +187,17 @@ def test_duplicates_share_their_mean_rank_and_the_first_of_them_wins():
     assert result.win_share.tolist() == [0, 1, 0, 0]
 
 
+@pytest.mark.parametrize("metric", METRICS)
+def test_one_splits_scores_name_its_winner_by_the_ranking_metric(metric):
+    returns = noise(240, 6) * np.arange(1, 7)
+    result = cscv(returns, 6, metric=metric)
+    annual = 252 if metric == "mean" else np.sqrt(252)
+    for split, halves in enumerate(plain_halves(returns, result.in_sample)):
+        scores = result.split_scores(split)
+        np.testing.assert_allclose(scores.T, [annual * plain_scores(rows, metric) for rows in halves])
+        assert result.winner_of(split) == scores["in_sample"].idxmax()
+
+
 def test_a_constant_column_is_named_and_never_wins():
     returns = pd.DataFrame(noise(250, 3), columns=["a", "b", "c"])
     result = cscv(returns.assign(cash=0.001)[["cash", "a", "b", "c"]], 10)

@@ -9,6 +9,7 @@ from scipy import stats
 
 import cv_engine as cve
 from cv_engine._core.periods import infer_periods_per_year
+from tests.benchmarks.calibration import SERIES, coverage
 
 
 @pytest.mark.parametrize(
@@ -80,17 +81,60 @@ def test_effective_trials_from_the_mean_correlation():
     assert cve.effective_trials(np.outer(apart.iloc[:, 0], [1, 2, 3])) == pytest.approx(1)
 
 
+def test_the_error_is_the_mean_square_of_the_slowest_cosines():
+    returns = np.random.default_rng(0).exponential(0.01, 125) - 0.008
+    sharpe, z = returns.mean() / returns.std(ddof=1), stats.zscore(returns)
+    cosines = np.sqrt(2 / 125) * np.cos(np.pi * np.outer(np.arange(1, 11), np.arange(125) + 0.5) / 125)
+    error = np.sqrt(np.mean((cosines @ (z - sharpe * (z**2 - 1) / 2)) ** 2) / 125)
+
+    found = cve.estimate_sharpe(returns, periods_per_year=4)
+    assert (found.sharpe, found.standard_error, found.degrees_of_freedom) == pytest.approx((2 * sharpe, 2 * error, 10))
+    assert found.interval(0.9) == pytest.approx(stats.t.interval(0.9, 10, 2 * sharpe, 2 * error))
+    assert found.psr == pytest.approx(stats.t.cdf(sharpe / error, 10))
+
+
+@pytest.mark.parametrize("case", SERIES, ids=lambda case: case.name)
+def test_the_interval_covers_the_true_sharpe(case):
+    assert coverage(case, 600)[1] >= 0.92  # 93 %, less the error of so few runs.
+
+
+def test_smoothing_is_named_and_taken_out():
+    returns = cve.simulate_strategies(5000, 1, sharpe=1)
+    plain, smoothed = cve.estimate_sharpe(returns), cve.estimate_sharpe(returns.rolling(4).mean().dropna())
+    assert (plain.is_smoothed, smoothed.is_smoothed) == (False, True)
+    assert smoothed.sharpe == pytest.approx(2 * plain.sharpe, rel=0.1)
+    assert smoothed.unsmoothed_sharpe == pytest.approx(plain.sharpe, rel=0.15)
+    assert "Smoothing flatters it" in repr(smoothed)
+
+
+@pytest.mark.parametrize("returns", [[0.001] * 250, [0.01]])
+def test_a_constant_has_no_estimate(returns):
+    found = cve.estimate_sharpe(returns)
+    assert np.isnan([found.sharpe, found.psr, *found.interval()]).all()
+
+
 def test_deflate_best_against_the_plain_functions():
-    returns = cve.simulate_strategies(800, 12, sharpe=3)
-    each, best = returns.mean() / returns.std() * math.sqrt(252), returns["Strategy 0"]
-    shape = {"skew": stats.skew(best), "kurtosis": stats.kurtosis(best, fisher=False), "periods_per_year": 252}
+    returns = cve.simulate_strategies(800, 12, sharpe=4)
+    each, best = returns.mean() / returns.std() * math.sqrt(252), cve.estimate_sharpe(returns["Strategy 0"])
+    bar, law = cve.expected_max_sharpe(300, each.var()), stats.t(best.degrees_of_freedom, scale=best.standard_error)
     found = cve.deflate_best(returns.assign(cash=0.001), n_trials=300)
     assert (found.best, found.n_columns) == ("Strategy 0", 12)
-    assert found.psr == pytest.approx(cve.probabilistic_sharpe_ratio(each.max(), n_obs=800, **shape))
-    assert found.dsr == pytest.approx(
-        cve.deflated_sharpe_ratio(each.max(), n_obs=800, n_trials=300, trials_variance=each.var(), **shape)
-    )
-    assert found.min_track_record_years == pytest.approx(cve.min_track_record_years(each.max(), **shape))
+    assert (found.psr, found.dsr) == pytest.approx((best.psr, law.cdf(each.max() - bar)))
+    assert found.min_track_record_years == pytest.approx(800 / 252 * (law.ppf(0.95) / (each.max() - bar)) ** 2)
+
+
+def test_bringing_only_the_finalists_does_not_defeat_the_deflation():
+    tried = cve.simulate_strategies(1920, 50)
+    ordered = tried[(tried.mean() / tried.std()).sort_values(ascending=False).index]
+    alone, *finalists = (cve.deflate_best(ordered.iloc[:, :n], n_trials=50).dsr for n in (1, 2, 5))
+    assert finalists == pytest.approx([alone, alone])
+    assert alone < 0.8
+
+
+def test_the_track_record_is_long_enough_exactly_when_the_deflated_sharpe_passes():
+    found = [cve.deflate_best(cve.simulate_strategies(sharpe=seed % 4, rng=seed)) for seed in range(40)]
+    assert {each.passes for each in found} == {True, False}
+    assert all(each.passes == (each.min_track_record_years <= 1920 / 252) for each in found)
 
 
 def test_a_risk_free_rate_is_the_same_as_excess_returns_everywhere():
@@ -106,6 +150,8 @@ def test_a_risk_free_rate_is_the_same_as_excess_returns_everywhere():
                 cve.select_best(table, cv, **rate).sharpe,
                 cve.assemble_paths(saved.assign(**{"return": saved["return"] - less}), **rate).sharpe,
                 cve.deflate_best(table, **rate).dsr,
+                cve.reality_check(table, benchmark=first, **rate).statistic,
+                cve.estimate_sharpe(first, **rate).interval(),
                 cve.cscv(table, 6, **rate).out_of_sample_sharpe,
                 cve.dominance(cve.cscv(table, 6, **rate)).winner,
                 cve.degradation(first, 6, **rate),

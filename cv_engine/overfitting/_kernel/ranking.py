@@ -10,7 +10,7 @@ import numpy as np
 from cv_engine._core.checks import Bools, Floats, Ints
 from cv_engine._core.moments import Metric, Moments, block_numbers
 from cv_engine._core.threads import share_out
-from cv_engine.overfitting._keys import KeyBatch, Keys, unbuffered
+from cv_engine.overfitting._kernel.keys import KeyBatch, Keys, unbuffered
 
 _KEYS_PER_THREAD = 1 << 21
 _EXACT_CELLS = 1 << 16

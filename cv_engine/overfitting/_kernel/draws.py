@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cv_engine._core.checks import Bools, Floats, Ints
 from cv_engine._core.moments import NO_LOSS, Metric, Moments, block_numbers
 from cv_engine._core.threads import share_out
-from cv_engine.overfitting._keys import BYTE_COUNTS_TO, MULTIPLICATIONS_IN_A_TILE, unbuffered
+from cv_engine.overfitting._kernel.keys import BYTE_COUNTS_TO, MULTIPLICATIONS_IN_A_TILE, unbuffered
 
 Scores = NDArray[np.float32]
 
