@@ -149,7 +149,9 @@ def sharpe_ratio(returns: ArrayLike, *, periods_per_year: float | None = None, r
     """
     series = one_series(returns, fractions=bool(risk_free))
     year = year_length(periods_per_year, series.index)
-    return float(column_sharpes(series.to_numpy()[:, np.newaxis], year, real_number("risk_free", risk_free))[0])
+    return float(
+        column_sharpes(np.asarray(series)[:, np.newaxis], year, real_number("risk_free", risk_free))[0]
+    )
 
 
 def estimate_sharpe(
@@ -182,7 +184,7 @@ def estimate_sharpe(
     """
     series = one_series(returns, fractions=bool(risk_free))
     year = year_length(periods_per_year, series.index)
-    return SharpeEstimate.of(series.to_numpy(), year, real_number("risk_free", risk_free))
+    return SharpeEstimate.of(np.asarray(series), year, real_number("risk_free", risk_free))
 
 
 def probabilistic_sharpe_ratio(
@@ -338,7 +340,7 @@ def min_backtest_years(n_trials: float, sharpe: float = 1.0) -> float:
 def effective_trials(returns: ArrayLike | pd.DataFrame) -> float:
     """Roughly how many independent trials some correlated columns amount to.
 
-    It describes a search. Deflating by it lets noise pass too often; `reality_check` allows for correlations exactly.
+    It only describes a search. Deflating by it lets noise pass too often; `reality_check` allows for correlations.
 
     Parameters
     ----------
@@ -364,7 +366,9 @@ def effective_trials(returns: ArrayLike | pd.DataFrame) -> float:
     return mean + (1 - mean) * n
 
 
-def one_series(returns: ArrayLike | pd.DataFrame, name: str = "returns", *, fractions: bool = False) -> "pd.Series[float]":
+def one_series(
+    returns: ArrayLike | pd.DataFrame, name: str = "returns", *, fractions: bool = False
+) -> "pd.Series[float]":
     """Checked returns that must have a single column."""
     frame = number_frame(returns, name)
     if frame.shape[1] != 1:

@@ -159,7 +159,7 @@ def group_choices(
     Returns
     -------
     A row for each `N` and `k`: its `paths` and `fits`; `training_share` and `lost_share`, the mean shares of all
-    periods that a split trains on and loses to the gaps; and `possible`, false where some split has nothing to train on.
+    periods that a split trains on and loses to the gaps; and `possible`, false if a split has nothing to train on.
 
     Examples
     --------

@@ -111,7 +111,8 @@ class Moments:
 def block_numbers(members: Bools) -> Ints:
     """Rows of flags, equally many set in each, as the block lists that `Moments.score` takes."""
     cells = np.flatnonzero(members).reshape(len(members), -1).T
-    return np.subtract(cells, np.arange(len(members)) * members.shape[1], order="C")
+    row_starts = np.arange(len(members)) * members.shape[1]
+    return np.asarray(np.subtract(cells, row_starts, order="C"))
 
 
 def _sums(rows: Floats) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Floats, Ints, are_percent, real_number
 from cv_engine._core.errors import InputError
-from cv_engine._core.periods import infer_periods_per_year, year_length
+from cv_engine._core.periods import year_length
 from cv_engine.overfitting._benchmarks import align
 from cv_engine.sharpe import SharpeEstimate, column_sharpes
 
@@ -67,11 +67,10 @@ class Search:
         if benchmark is None:
             beyond, betas, penalty, name = _less(frame.to_numpy(), risk_free / year), None, 1.0, None
         else:
-            shared, market = align(frame, benchmark, fractions=bool(risk_free))
-            if not _same_spacing(shared.index, frame.index):
-                year = infer_periods_per_year(shared.index)
+            shared, market, new_year = align(frame, benchmark, fractions=bool(risk_free))
+            year = new_year or year
             rate = risk_free / year
-            beyond, betas, penalty = _beyond(_less(shared.to_numpy(), rate), market.to_numpy() - rate)
+            beyond, betas, penalty = _beyond(_less(shared.to_numpy(), rate), np.asarray(market) - rate)
             sharpes = np.nan_to_num(column_sharpes(beyond, year))
             name = "the benchmark" if market.name in (None, 0) else str(market.name)
 
@@ -101,11 +100,6 @@ class Search:
 def _less(values: Floats, rate: float) -> Floats:
     """Spares the copy of a large table in the usual case."""
     return values - rate if rate else values
-
-
-def _same_spacing(shared: pd.Index, whole: pd.Index) -> bool:
-    """Whether matching the benchmark kept the returns' periods, and did not compound them into longer ones."""
-    return len(shared) == len(whole) or infer_periods_per_year(shared) > 0.8 * infer_periods_per_year(whole)
 
 
 def _beyond(excess: Floats, market: Floats) -> tuple[Floats, Floats, float]:

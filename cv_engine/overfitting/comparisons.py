@@ -118,7 +118,9 @@ def degradation(
     >>> len(cv.degradation(cv.simulate_strategies(1000, 1), 8))
     70
     """
-    blocks = Blocks.of(returns_frame(returns, fractions=bool(risk_free)), n_blocks, "sharpe", periods_per_year, risk_free)
+    blocks = Blocks.of(
+        returns_frame(returns, fractions=bool(risk_free)), n_blocks, "sharpe", periods_per_year, risk_free
+    )
     if len(blocks.names) != 1:
         raise InputError(f"degradation takes one series that varies, not {len(blocks.names)}. For several, use cscv.")
     halves = draw_halves(int(n_blocks), max_splits, rng)

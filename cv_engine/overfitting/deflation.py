@@ -105,7 +105,7 @@ class Deflation:
 
     @property
     def min_track_record_years(self) -> float:
-        """The years at this Sharpe that would bring `dsr` to 0.95. Infinite unless it is above `expected_max_sharpe`."""
+        """The years at this Sharpe that would bring `dsr` to 0.95. Infinite up to `expected_max_sharpe`."""
         lead = self.sharpe - self.expected_max_sharpe
         if lead <= 0 or self.is_ruined:
             return math.inf
@@ -170,4 +170,6 @@ def deflate_best(
     >>> deflation.psr > 0.95, deflation.dsr > 0.95
     (True, False)
     """
-    return Deflation.of(Search.of(returns_frame(returns, fractions=bool(risk_free)), benchmark, periods_per_year, risk_free), n_trials)
+    return Deflation.of(
+        Search.of(returns_frame(returns, fractions=bool(risk_free)), benchmark, periods_per_year, risk_free), n_trials
+    )

@@ -1,4 +1,4 @@
-"""The two forces on the number of blocks, simulated: few blocks miss a lasting edge, short ones fall for a passing one."""
+"""The two forces on S, simulated: few blocks miss a lasting edge, short ones fall for a passing one."""
 
 import math
 from collections.abc import Iterable
@@ -9,18 +9,19 @@ import pandas as pd
 from cv_engine._core.checks import Floats, Seed, real_number, whole_number
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import UNDATED_PERIODS_PER_YEAR
-from cv_engine.overfitting._kernel.draws import SPLITS_IN_A_DRAW, pbos_of_sums
+from cv_engine.overfitting._kernel.draws import pbos_of_sums
 from cv_engine.overfitting.no_skill import LEVEL
 from cv_engine.overfitting.pbo import MIN_BLOCK_LENGTH, block_count, draw_halves, most_blocks
 
 USUAL_BLOCKS = (4, 6, 8, 10, 12, 16, 24, 32, 64)
-MOST_STRATEGIES = 200
+MOST_STRATEGIES = 100
 
 _SLICES = 192
 """Each history is drawn once, as the sums of this many slices. Every S cuts the same slices into its blocks."""
-_SIMULATED_COLUMNS = 16_000
+_SPLITS = 200
+_SIMULATED_COLUMNS = 20_000
 """Runs times strategies, which sets the time that the simulation takes."""
-_FEWEST_RUNS, _MOST_RUNS = 100, 1000
+_MOST_RUNS = 1000
 
 
 def block_forces(
@@ -41,7 +42,7 @@ def block_forces(
     Parameters
     ----------
     n_periods : the length of the history, T.
-    n_strategies : the number of variants, M. At most 200 are simulated.
+    n_strategies : the number of variants, M. At most 100 are simulated.
     half_life : the periods in which a passing edge fades to half.
     sharpe : the annual Sharpe of the one strategy with a lasting edge.
     drift : the standard deviation with which each strategy's true Sharpe wanders about 0, when edges pass.
@@ -64,7 +65,7 @@ def block_forces(
     if not counts:
         raise InputError(f"{n_periods} periods give no blocks of {MIN_BLOCK_LENGTH} or more. Bring a longer history.")
     n_strategies = min(whole_number("n_strategies", n_strategies, 2), MOST_STRATEGIES)
-    n_runs = min(max(_SIMULATED_COLUMNS // n_strategies, _FEWEST_RUNS), _MOST_RUNS)
+    n_runs = min(_SIMULATED_COLUMNS // n_strategies, _MOST_RUNS)
 
     # A slice's noise has a variance of 1, so an annual Sharpe of 1 adds the root of its years to its sum.
     one_sharpe = math.sqrt(n_periods / _SLICES / real_number("periods_per_year", periods_per_year, above=0))
@@ -77,7 +78,7 @@ def block_forces(
     slices = generator.standard_normal((_SLICES, n_strategies * n_runs), dtype=np.float32)
     rows = []
     for n_blocks in counts:
-        halves = draw_halves(n_blocks, SPLITS_IN_A_DRAW, rng)
+        halves = draw_halves(n_blocks, _SPLITS, rng)
         in_block = np.arange(_SLICES) * n_blocks // _SLICES == np.arange(n_blocks)[:, np.newaxis]
         noise, passing = (
             (weights.astype(np.float32) @ slices).reshape(n_blocks, n_strategies, n_runs)

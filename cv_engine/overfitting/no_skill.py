@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from cv_engine._core.checks import Floats, Seed, returns_frame, whole_number
 from cv_engine._core.moments import Metric
 from cv_engine._core.wording import number_text
-from cv_engine.overfitting._kernel.draws import SPLITS_IN_A_DRAW, pbos_of_flips
+from cv_engine.overfitting._kernel.draws import pbos_of_flips
 from cv_engine.overfitting._memory import memory_p_value, stretch_sums
 from cv_engine.overfitting.pbo import Blocks, CSCVResult, draw_halves
 
@@ -28,6 +28,7 @@ _ANSWERS: dict[Finding, Answer] = {
     "could be luck": "cannot tell",
     "memory": "cannot tell",
 }
+_SPLITS_IN_A_DRAW = 200
 _MEMORY_LEVEL = 0.025
 _MEMORY_STRETCHES = 64
 
@@ -173,7 +174,7 @@ def pbo_test(
     n_draws = whole_number("n_draws", n_draws, 19)
     blocks = Blocks.of(frame, n_blocks, metric, periods_per_year, risk_free)
     ranking = CSCVResult.of(blocks, metric, max_splits, rng)
-    halves = draw_halves(ranking.n_blocks, SPLITS_IN_A_DRAW, rng)
+    halves = draw_halves(ranking.n_blocks, _SPLITS_IN_A_DRAW, rng)
     flipped = np.random.default_rng(rng).random((n_draws, ranking.n_blocks)) < 0.5
     null = pbos_of_flips(blocks.moments, halves, flipped.T, metric)
     memory = memory_p_value(*stretch_sums(frame.to_numpy(), min(_MEMORY_STRETCHES, len(frame))))

@@ -11,7 +11,8 @@ from cv_engine._core.checks import Floats, Seed, real_number, whole_number
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import year_length
 from cv_engine._core.wording import counted, number_text, percent_text
-from cv_engine.sharpe import SharpeEstimate, column_sharpes, one_series
+from cv_engine.backtesting.paths import Paths
+from cv_engine.sharpe import SharpeEstimate, one_series
 
 _USUAL_HISTORIES, _FEWEST_HISTORIES = 200, 20
 _USUAL_CELLS, _MOST_CELLS = 4_000_000, 100_000_000
@@ -43,20 +44,29 @@ class Resampled:
     periods_per_year: float
     risk_free: float
 
-    @cached_property
+    @property
     def sharpe(self) -> Floats:
         """Each history's annualised Sharpe."""
-        return column_sharpes(self.histories.to_numpy(), self.periods_per_year, self.risk_free)
+        return self._statistics["sharpe"].to_numpy()
 
-    @cached_property
+    @property
     def max_drawdown(self) -> Floats:
         """Each history's deepest fall from a peak, as a negative fraction."""
-        return _max_drawdowns(self.histories.to_numpy())
+        return self._statistics["max_drawdown"].to_numpy()
 
     @property
     def real_max_drawdown(self) -> float:
         """The deepest fall of the real history."""
-        return float(_max_drawdowns(self.returns.to_numpy()[:, np.newaxis])[0])
+        return float(self._as_paths(self.returns.to_frame()).drawdown().min())
+
+    @cached_property
+    def _statistics(self) -> pd.DataFrame:
+        return self._as_paths(self.histories).statistics()
+
+    def _as_paths(self, returns: pd.DataFrame) -> Paths:
+        """Each column as a path of one group."""
+        one_split = np.zeros((returns.shape[1], 1), dtype=np.intp)
+        return Paths(returns, one_split, np.zeros(1, dtype=np.intp), self.periods_per_year, self.risk_free)
 
     def __repr__(self) -> str:
         low, high = (number_text(value) for value in np.quantile(np.nan_to_num(self.sharpe), [0.05, 0.95]))
@@ -157,12 +167,6 @@ def sharpe_by_group(
     rows = []
     for group in range(n_groups):
         part = series.iloc[group * length : None if group == n_groups - 1 else (group + 1) * length]
-        estimate = SharpeEstimate.of(part.to_numpy(), year, rate)
+        estimate = SharpeEstimate.of(np.asarray(part), year, rate)
         rows.append((part.index[0], part.index[-1], len(part), estimate.sharpe, *estimate.interval()))
     return pd.DataFrame(rows, columns=["first", "last", "periods", "sharpe", "low", "high"]).rename_axis("group")
-
-
-def _max_drawdowns(returns: Floats) -> Floats:
-    equity = np.cumprod(np.maximum(1 + returns, 0), axis=0)
-    peak = np.maximum(np.maximum.accumulate(equity, axis=0), 1)
-    return np.asarray((equity / peak).min(axis=0) - 1)

@@ -13,7 +13,7 @@ from cv_engine._core.checks import Seed, one_of, real_number, returns_frame
 from cv_engine._core.errors import InputError
 from cv_engine._core.moments import METRICS, Metric
 from cv_engine._core.periods import year_length
-from cv_engine._core.wording import number_text, quote
+from cv_engine._core.wording import number_text, percent_text, quote
 from cv_engine.backtesting.paths import Paths
 from cv_engine.overfitting._search import Search
 from cv_engine.overfitting.deflation import Deflation
@@ -30,6 +30,7 @@ FEWEST_PERIODS = 12
 """Fewer returns than this settle nothing."""
 
 _NEAR_MISS = 0.10
+_NEARLY_ALL = 0.9
 _FEWEST_BLOCKS = 4
 
 
@@ -202,6 +203,8 @@ class Verdict:
         beyond = (
             f"Its β is {number_text(self.beta)}, and what is left has a Sharpe of {number_text(self._beyond.sharpe)}."
         )
+        if self.years < _NEARLY_ALL * self.estimate.years:
+            found += f" The benchmark covers only {percent_text(self.years / self.estimate.years)} of the record."
         return f"{beyond} {found}"
 
     def _length_reason(self) -> str:
@@ -263,7 +266,7 @@ def judge(
     n_blocks = block_count(n_blocks)
     frame, own_year, own_rate = _variants(returns, fractions=bool(risk_free))
     if benchmark is None and isinstance(returns, Table):
-        benchmark = getattr(returns, "benchmark", None)
+        benchmark = returns.benchmark
     year = year_length(own_year if periods_per_year is None else periods_per_year, frame.index)
     rate = own_rate if risk_free is None else real_number("risk_free", risk_free)
 
@@ -286,14 +289,16 @@ def judge(
     )
 
 
-def _variants(source: ArrayLike | pd.DataFrame | Paths | Table, *, fractions: bool = False) -> tuple[pd.DataFrame, float | None, float]:
+def _variants(
+    source: ArrayLike | pd.DataFrame | Paths | Table, *, fractions: bool = False
+) -> tuple[pd.DataFrame, float | None, float]:
     """The returns to judge, with the periods a year and the risk-free rate that they bring."""
     if isinstance(source, Paths):
         median = source.returns.iloc[:, [source.median_path]].add_prefix("Path ")
         return median, source.periods_per_year, source.risk_free
     if not isinstance(source, Table):
         return returns_frame(source, fractions=fractions), None, 0.0
-    run = getattr(source, "run", None)
+    run = source.run
     if source.paths is not None and (run is None or run.variants is None):
         return _variants(source.paths)
     if source.returns.columns.empty:

@@ -13,6 +13,7 @@ from scipy.signal import lfilter
 
 import cv_engine as cv
 from cv_engine.sharpe import sharpe_standard_error, skew_and_kurtosis
+from cv_engine.trade_offs import block_forces
 
 T, M, S, LEVEL = 1920, 20, 16, 0.05
 ONE_SHARPE = 0.01 / np.sqrt(252)
@@ -210,11 +211,23 @@ def measure_paths(runs):
     print_table(header, [("ridge on noise", *np.mean(found, axis=0))])
 
 
+def measure_forces(runs):
+    """`block_forces` sets its own number of runs."""
+    slow, fast = (block_forces(T, M, half_life=half_life) for half_life in (60, 20))
+    rows = [
+        ("a lasting Sharpe of 1.5 is found", *slow["found"]),
+        ("a passing edge, half-life 60, is taken for one", *slow["fooled"]),
+        ("the same with a half-life of 20", *fast["fooled"]),
+    ]
+    print_table(["S", *map(str, slow.index)], rows)
+
+
 PARTS = {
     "reality": measure_reality_check,
     "pbo": measure_pbo_test,
     "intervals": measure_intervals,
     "paths": measure_paths,
+    "forces": measure_forces,
     "spa": measure_spa,
 }
 

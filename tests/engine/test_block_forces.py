@@ -42,6 +42,6 @@ def test_without_an_edge_both_chances_are_the_level():
 def test_short_and_huge_histories():
     assert block_forces(45, 2).index.tolist() == [4, 6, 8]
     huge = block_forces(10**9, 20_000, blocks=[4]).loc[4]
-    assert (huge["strategies"], huge["fooled"]) == (200, pytest.approx(0.05, abs=0.06))
+    assert (huge["strategies"], huge["fooled"]) == (100, pytest.approx(0.05, abs=0.06))
     with pytest.raises(cv.InputError, match="longer history"):
         block_forces(19, 5)

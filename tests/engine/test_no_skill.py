@@ -11,7 +11,9 @@ from tests.engine.test_cscv import TROUBLE, noise
 
 
 @pytest.mark.parametrize("metric", ["sharpe", "mean", "sortino"])
-@pytest.mark.parametrize("trouble", ["none", "duplicates", "leveraged duplicates", "idle", "outliers"])
+@pytest.mark.parametrize(
+    "trouble", ["none", "duplicates", "leveraged duplicates", "idle", "outliers", "ties", "never losing"]
+)
 @pytest.mark.parametrize("n_strategies", [5, 300])
 def test_each_draw_is_the_pbo_of_the_returns_with_some_blocks_flipped(n_strategies, trouble, metric):
     returns = TROUBLE[trouble](noise(80, n_strategies), np.random.default_rng(1))

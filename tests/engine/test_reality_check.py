@@ -85,6 +85,21 @@ def test_a_steady_benchmark_is_a_hurdle():
     assert check.statistic == pytest.approx(cv.sharpe_ratio(mine, risk_free=0.05, periods_per_year=252))
 
 
+def test_a_hole_in_the_benchmark_is_left_out():
+    market = dated(seed=1)
+    mine, kept = dated() + market, np.r_[:400, 900:1300]
+    found = cv.deflate_best(mine, benchmark=market.iloc[kept], periods_per_year=252)
+    assert found == cv.deflate_best(mine.iloc[kept], benchmark=market.iloc[kept], periods_per_year=252)
+
+
+def test_weekends_are_compounded_into_mondays():
+    every_day = dated().set_axis(pd.date_range("2015-01-01", periods=1300))
+    price = (1 + every_day).cumprod()
+    weekdays = price[price.index.day_of_week < 5].pct_change().dropna()
+    assert cv.judge(every_day, benchmark=weekdays).is_its_benchmark
+    assert cv.judge(weekdays, benchmark=every_day).is_its_benchmark
+
+
 MONTHLY_LABELS = {
     "month ends": lambda index: index,
     "month starts": lambda index: index.to_period().to_timestamp(),

@@ -1,6 +1,5 @@
 """`judge`: the rule behind each answer, odd inputs, and how seldom it sees an edge in noise."""
 
-import io
 import math
 
 import numpy as np
@@ -30,7 +29,7 @@ def answers(verdict):
         (-2.0, 252, "no", "yes"),  # So does one bad year.
         (0.8, 252, "cannot tell", "no"),  # One good year shows nothing.
         (-0.2, 252, "no", "no"),
-        (0.75, 1008, "cannot tell", "no"),  # A near miss.
+        (0.65, 1008, "cannot tell", "no"),  # A near miss.
         (0.4, 1008, "no", "no"),
         (30.0, 10, "cannot tell", "no"),
     ],
@@ -120,6 +119,7 @@ def test_a_benchmark_for_part_of_the_dates_is_compared_there_alone():
     partial = market.where(market.index >= market.index[1260])
     verdict = cv.judge(mine, benchmark=partial, periods_per_year=252)
     assert verdict.years == 5
+    assert "covers only 50 %" in verdict.answers[0][2]
     assert verdict.sharpe == pytest.approx(cv.sharpe_ratio(mine, periods_per_year=252))
     assert verdict.p_value == pytest.approx(cv.judge(mine[1260:], benchmark=market[1260:]).p_value)
 
@@ -134,8 +134,8 @@ def test_the_median_path_stands_for_paths_with_their_own_rates():
 
 def test_a_table_brings_its_benchmark_and_may_be_ragged():
     market = curve(1, 500, seed=1)
-    returns = pd.DataFrame({"fast": curve(3, 500) + market / 2, "slow": curve(0, 500, seed=2)[10:], "benchmark": market})
-    table = cv.read_table(io.BytesIO(returns.rename_axis("date").to_csv().encode()), kind="returns")
+    returns = pd.DataFrame({"fast": curve(3, 500) + market / 2, "slow": curve(0, 500, seed=2)[10:]})
+    table = cv.Table(returns, "returns", 252, benchmark=market.rename("benchmark"))
     verdict = cv.judge(table)
     assert (verdict.strategy, verdict.benchmark, verdict.n_trials) == ("fast", "benchmark", 2)
     assert verdict.beta == pytest.approx(0.5, abs=0.15)

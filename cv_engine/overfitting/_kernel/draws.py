@@ -16,8 +16,6 @@ from cv_engine.overfitting._kernel.keys import BYTE_COUNTS_TO, MULTIPLICATIONS_I
 
 Scores = NDArray[np.float32]
 
-SPLITS_IN_A_DRAW = 200
-
 _SCORES_AT_ONCE = 1 << 18
 """Few enough to stay in cache."""
 _WEIGHTS_AT_ONCE = 1 << 15
@@ -64,10 +62,12 @@ class _LinearFlips:
         if metric == "sharpe":
             squares = (moments.spread[blocks] + moments.count[0] * weights**2).sum(axis=1, keepdims=True)
             weights *= _varies(moments, blocks) / np.sqrt(np.where(squares > 0, squares, 1))
-        size = float(np.abs(weights).max()) or 1.0
+        sizes = np.abs(weights).sum(axis=(0, 1)) / len(blocks)
+        usual = np.argsort(sizes)[len(sizes) // 2]
         # Only differences between strategies matter. Taking them now keeps float32 precise for near copies.
-        weights = (weights - weights[..., :1]) / size
-        self.tie = (_TIE * float(np.abs(weights).max()) + _TIE_IN_FLOAT64) * blocks.shape[1]
+        weights = (weights - weights[..., usual, np.newaxis]) / (sizes[usual] or sizes.max() or 1)
+        differences = np.abs(weights).sum(axis=(0, 1)) / len(blocks)
+        self.tie = _TIE * float(np.median(differences)) + _TIE_IN_FLOAT64
         self.weights = weights.astype(np.float32).swapaxes(1, 2)
 
     def scores(self, rows: slice, signs: Scores) -> Scores:
@@ -75,7 +75,7 @@ class _LinearFlips:
 
 
 class _SortinoFlips:
-    """A flip turns a block's gains into its losses, so the risk is a weighted sum of the signs too."""
+    """A flip turns a block's gains into its losses, so the risk is a weighted sum too."""
 
     tie = _TIE
 
@@ -85,16 +85,15 @@ class _SortinoFlips:
         squares[squares == 0] = 1
         sums = moments.mean[blocks] * _varies(moments, blocks) * np.sqrt(moments.count[0] / squares)
         self.sums = sums.astype(np.float32).swapaxes(1, 2)
-        # The losses' share of the squares is a half, plus a sum of these by sign.
-        self.tilts = ((losses - gains) / (2 * squares)).astype(np.float32).swapaxes(1, 2)
+        self.risks = (np.concatenate([losses, gains], axis=1) / squares).astype(np.float32).swapaxes(1, 2)
 
     def scores(self, rows: slice, signs: Scores) -> Scores:
-        sums, risk = _product(self.sums[rows], signs), _product(self.tilts[rows], signs)
-        risk += 0.5
-        never_loses = risk < _TIE
-        risk[never_loses] = 1
-        sums /= np.sqrt(risk, out=risk)
-        sums[never_loses] = np.sign(sums[never_loses]) * NO_LOSS
+        kept_then_flipped = np.concatenate([signs > 0, signs < 0], axis=1).astype(np.float32)
+        sums, risk = _product(self.sums[rows], signs), _product(self.risks[rows], kept_then_flipped)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            sums /= np.sqrt(risk, out=risk)
+        if not risk.all():
+            np.nan_to_num(sums, copy=False, nan=0, posinf=NO_LOSS, neginf=0)
         return sums
 
 

@@ -180,7 +180,7 @@ def unbuffered() -> Iterator[None]:
 
 
 def _allocate(shape: tuple[int, int], order: Literal["C", "F"]) -> tuple[Keys, Keys, Bools, Bools]:
-    """Two tables of keys and two of flags. They are one piece of memory, which the allocator keeps for the next call."""
+    """Two tables of keys and two of flags, in one piece of memory that the allocator keeps for the next call."""
     cells = math.prod(shape)
     key_bytes, flag_bytes = 2 * cells * np.dtype(np.float32).itemsize, 2 * cells
     memory = np.empty(_CACHE_LINE_BYTES + key_bytes + flag_bytes, dtype=np.uint8)
