@@ -84,7 +84,7 @@ def test_where_both_orders_parse_the_regular_one_wins(form):
 
 def test_where_both_orders_are_regular_it_asks():
     frame = dated([f"0{day}/03/2023" for day in range(1, 10)])
-    assert asked(frame, "date_order").choices == {"Day first": "dmy", "Month first": "mdy"}
+    assert asked(frame, "date_order").choices == {"Day first": "dmy", "Month first": "mdy", "Year first": "ymd"}
     assert read(frame, date_order="dmy").periods_per_year == 365
     assert read(frame, date_order="mdy").periods_per_year == 12
 

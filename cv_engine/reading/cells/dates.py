@@ -14,7 +14,7 @@ from cv_engine._core.errors import InputError
 from cv_engine._core.wording import quote
 from cv_engine.reading.ambiguity import ask
 from cv_engine.reading.cells.spelling import STAMP, Content, clock, day, tidy
-from cv_engine.reading.cells.vocabulary import BAR_FIELDS, CALENDAR_FIELDS, SAYS_EXIT, Field, Says
+from cv_engine.reading.cells.vocabulary import BAR_FIELDS, CALENDAR_FIELDS, SAYS_EXIT, Field
 from cv_engine.reading.files.grid import Cells, Column, Grid, distinct, matches
 from cv_engine.reading.options import DATE_ORDERS
 
@@ -83,7 +83,7 @@ def _exit_column(grid: Grid, found: list[Column]) -> Column | None:
     """A result is dated when it is complete. Of two columns with one name beside one profit, that is the second."""
     if len(found) < 2 or not grid.names_results or any(column.field is Field.HIGH for column in grid.columns):
         return None
-    profits = [column for column in grid.columns if Says.PROFIT in column.meaning.says]
+    profits = [column for column in grid.columns if column.meaning.says("profit")]
     is_pair = len(found) == 2 and found[0].levels == found[1].levels and len(profits) == 1
     return next((column for column in found if SAYS_EXIT.search(column.name)), found[1] if is_pair else None)
 

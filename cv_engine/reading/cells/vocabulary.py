@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from enum import Enum, Flag, auto
+from enum import Enum
 from functools import lru_cache
 
 Field = Enum("Field", "DATE TIME YEAR MONTH DAY COUNTER TICKER ADJUSTED CLOSE PRICE PREVIOUS OPEN HIGH LOW VOLUME")
@@ -35,70 +35,58 @@ _NAMES = {
 _FIELDS = {name: field for field, names in _NAMES.items() for name in names.split()}
 
 
-class Says(Flag):
-    """What the words within a name can say about the column."""
-
-    STRATEGY = auto()
-    BENCHMARK = auto()
-    INDEX = auto()  # A well-known market, which is a benchmark only beside a strategy.
-    ACCOUNT = auto()
-    BALANCE = auto()  # Weaker than ACCOUNT: it may leave out the open positions, or the cash.
-    FUND_UNIT = auto()  # A fund's price, which does not reinvest its payouts.
-    RETURN = auto()
-    PROFIT = auto()
-    CAPITAL = auto()
-    COST = auto()
-    PART = auto()  # A part or a property of an account, which is never a rival to it.
-    STATISTIC = auto()  # The same, but strategies are often named after one.
-    CUMULATIVE = auto()
-    LOG = auto()
-    RATIO = auto()
-    BASIS_POINTS = auto()
-    CURRENCY = auto()
-    NET = auto()
-    GROSS = auto()
-    FILLER = auto()
-
-
 _WORDS = {
-    Says.STRATEGY: "strategy strat algorithm algo portfolio port backtest 策略 组合",
-    Says.BENCHMARK: "benchmark bench bm buyhold buyandhold buynhold bh bnh hodl marketreturn marketreturns marketret "
+    "strategy": "strategy strat variant algorithm algo portfolio port backtest 策略 组合",
+    "benchmark": "benchmark bench bm buyhold buyandhold buynhold bh bnh hodl marketreturn marketreturns marketret "
     "cumulativemarket cummarket indexreturn underlying 基准 买入持有",
-    Says.INDEX: "spy spx gspc sp qqq ndx nasdaq nifty dax ftse csi hs btc market index 沪深 中证 上证 指数 大盘",
-    Says.ACCOUNT: "equity nav account wealth networth netvalue netassetvalue netliquidation netliq totalvalue "
+    "index": "spy spx gspc sp qqq ndx nasdaq nifty dax ftse csi hs btc market index equalweight "
+    "沪深 中证 上证 指数 大盘",
+    "account": "equity nav account wealth networth netvalue netassetvalue netliquidation netliq totalvalue "
     "totalassets totalasset portfoliovalue 净值 权益 总资产 净资产 资产总值 资金曲线",
-    Says.BALANCE: "balance value capital 余额 资金 结余",
-    Says.FUND_UNIT: "unitnav accumnav 单位净值 累计净值",
-    Says.RETURN: "return returns ret rets pctchange pctchg 收益 收益率 回报 回报率 涨跌幅 增长率",
-    Says.PROFIT: "pnl pl profit profits profitloss gainloss 盈亏 损益 利润 获利 收益额",
-    Says.CAPITAL: "initialcapital startingcapital initialdeposit initialbalance startingbalance initialcash "
+    "balance": "balance value capital 余额 资金 结余",
+    "fund unit": "unitnav accumnav 单位净值 累计净值",
+    "return": "return returns ret rets pctchange pctchg 收益 收益率 回报 回报率 涨跌幅 增长率",
+    "profit": "pnl pl profit profits profitloss gainloss 盈亏 损益 利润 获利 收益额",
+    "capital": "initialcapital startingcapital initialdeposit initialbalance startingbalance initialcash "
     "initialequity 初始资金 起始资金 本金",
-    Says.COST: "commission commissions fee fees swap taxes 手续费 佣金 库存费",
-    Says.PART: "cash drawdown drawdowns dd underwater runup peak hwm watermark turnover count trades position "
+    "cost": "commission commissions fee fees swap taxes 手续费 佣金 库存费",
+    "part": "cash drawdown drawdowns dd underwater runup peak hwm watermark turnover count trades position "
     "positions holdings exposure leverage margin cost costs tax slippage dividend dividends volume amount shares "
-    "units weight signal marketvalue longvalue shortvalue marketcap openinterest stocksplits excess treasury riskfree "
-    "static realized unrealized annualized 现金 可用 回撤 换手 换手率 仓位 持仓 "
-    "市值 成交 份额 超额 年化 买入 卖出 笔数 次数 信号",
-    Says.STATISTIC: "alpha beta sharpe sortino volatility vol ic rsi macd atr zscore spread change chg "
+    "units weight signal marketvalue longvalue shortvalue marketcap openinterest stocksplits excess treasury riskfree takeprofit "
+    "profitfactor static realized unrealized annualized 现金 可用 回撤 "
+    "换手 换手率 仓位 持仓 市值 成交 份额 超额 年化 买入 卖出 "
+    "笔数 次数 信号",
+    "statistic": "alpha beta sharpe sortino volatility vol ic rsi macd atr zscore spread change chg "
     "波动 夏普 涨跌 振幅",
-    Says.CUMULATIVE: "cumulative cum cumul cumulated cumsum cumprod 累计 累积",
-    Says.LOG: "log ln 对数",
-    Says.RATIO: "ratio pct percent percentage 率 比例 百分比",
-    Says.BASIS_POINTS: "bp bps basispoints 基点",
-    Says.CURRENCY: "usd usdt eur gbp jpy cny rmb inr chf cad aud hkd dollars abs 元 金额",
-    Says.NET: "net aftertax aftercost aftercosts afterfees netofcosts netoffees comm adj adjusted 净 扣费 复权",
-    Says.GROSS: "gross beforecost beforecosts beforefees 毛",
-    Says.FILLER: "total daily period curve simple unit my the of in 当日 每日 日 总 曲线 账户 动态",
+    "cumulative": "cumulative cum cumul cumulated cumsum cumprod 累计 累积",
+    "log": "log ln 对数",
+    "ratio": "ratio pct percent percentage 率 比例 百分比",
+    "basis points": "bp bps basispoints 基点",
+    "currency": "usd usdt eur gbp jpy cny rmb inr chf cad aud hkd dollars abs 元 金额",
+    "net": "net aftertax aftercost aftercosts afterfees netofcosts netoffees comm adj adjusted 净 扣费 复权",
+    "gross": "gross beforecost beforecosts beforefees 毛",
+    "filler": "total daily period curve simple unit my the of in 当日 每日 日 总 曲线 账户 动态",
 }
-_SAYS = {word: says for says, words in _WORDS.items() for word in words.split()}
+"""What the words within a name can say about a column.
+
+An "index" is a benchmark only beside a strategy. A "balance" is weaker than an "account": it may leave out the open
+positions or the cash. A "fund unit" does not reinvest its payouts. A "part" of an account is never a rival to it.
+Nor is a "statistic", but strategies are often named after one.
+"""
+WORTH = ("account", "balance", "fund unit")
+RESULT = (*WORTH, "strategy", "return", "profit")
+ASIDE = ("part", "cost", "capital")
+_MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 _RUN_TOGETHER = re.compile(r"\b(cum|log|net)(?=ret|pnl|profit)|\b(pnl)(?=comm)")
-_CHINESE_WORDS = re.compile("|".join(sorted((word for word in _SAYS if not word.isascii()), key=len, reverse=True)))
-_OWN_WORDS = Says.INDEX | Says.STATISTIC | Says.PART | Says.COST
+_CHINESE_WORDS = re.compile("|".join(sorted((word for word in _MEANINGS if not word.isascii()), key=len, reverse=True)))
+_OWN_WORDS = ("index", "statistic", "part", "cost")
 """Known words that still tell one strategy's name from another's."""
 
 _BRACKETED = re.compile(r"\(.*?\)|\[.*?\]")
 _TOKENS = re.compile(r"[Pp]nL|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
 _ADJUSTED = re.compile(r"(?<![a-z])(?<!not )(adj(usted)?|[hq]fq)|adj(usted)?$|(?<![不未])[前后]?复权", re.I)
+_BAR_LETTERS = re.compile(r"clos|open|high|low|pri?c|last|settle|vol|adj|fq|\b[ohlcv]\b|[^\0-~]", re.I)
+"""Every name of a bar's part has one of these. Looking for them first spares thousands of variants the search."""
 _UNADJUSTED = re.compile(r"unadj(usted)?|[不未]复权", re.I)
 
 SAYS_PERCENT = re.compile(r"[(\[（]\s*(in )?[%％]\s*[)\]）]|(?<![\d.])(?<!\d )[%％]|percent(?!ile)|百分比", re.I)
@@ -113,35 +101,38 @@ UNIT = re.compile(
 class Name:
     """What a name says. In "ma20_net_equity" the `owner` is "ma 20", and the known `words` are "net" and "equity".
 
-    `is_known` is whether it has no other words, and `ending` is what its last word says, units aside.
+    `is_known` is whether it has no other words, but for an index's number. `ending` is the meaning of its last
+    word, units aside.
     """
 
-    says: Says
     owner: str
     words: tuple[str, ...]
+    meanings: frozenset[str]
     is_known: bool
-    ending: Says
+    ending: str | None
+
+    def says(self, *meanings: str) -> bool:
+        """Whether it has a word with any of these meanings."""
+        return not self.meanings.isdisjoint(meanings)
 
 
 def read_name(text: str) -> Name:
     """Look up each word, or the longest run of up to three that is known as one."""
-    tokens = _RUN_TOGETHER.sub(r"\g<0> ", " ".join(_tokens(text))).split()
-    if not text.isascii():
-        tokens = _CHINESE_WORDS.sub(r" \g<0> ", " ".join(tokens)).split()
-    says = ending = Says(0)
-    owner, words, is_known = [], [], True
+    spaced = _RUN_TOGETHER.sub(r"\g<0> ", " ".join(_tokens(text)))
+    tokens = (spaced if text.isascii() else _CHINESE_WORDS.sub(r" \g<0> ", spaced)).split()
+    owner, words, is_known, ending = [], [], True, None
     while tokens:
-        length = next((n for n in (3, 2) if "".join(tokens[:n]) in _SAYS), 1)
+        length = 3 if "".join(tokens[:3]) in _MEANINGS else 2 if "".join(tokens[:2]) in _MEANINGS else 1
         word, tokens = "".join(tokens[:length]), tokens[length:]
-        if (meaning := _SAYS.get(word)) is None:
-            is_known, ending = False, Says(0)
-        else:
-            says |= meaning
+        meaning = _MEANINGS.get(word)
+        if meaning:
             words.append(word)
-            ending = ending if meaning in Says.RATIO | Says.CURRENCY else meaning
         if meaning is None or meaning in _OWN_WORDS:
             owner.append(word)
-    return Name(says, " ".join(owner), tuple(words), is_known, ending)
+        if meaning not in ("ratio", "currency"):
+            ending = meaning
+        is_known &= meaning is not None or (word.isdigit() and "index" in map(_MEANINGS.get, words))
+    return Name(" ".join(owner), tuple(words), frozenset(_MEANINGS[word] for word in words), is_known, ending)
 
 
 @lru_cache(maxsize=4096)
@@ -156,6 +147,8 @@ def field_of(name: str) -> Field | None:
 
 def bar_field(levels: tuple[str, ...]) -> tuple[str, Field] | None:
     """Whose bars a column is part of, and which part: "Close" over "AAPL" and "AAPL.Close" are the close of AAPL."""
+    if not _BAR_LETTERS.search(" ".join(levels)):
+        return None
     levels = tuple(_UNADJUSTED.sub("", level) for level in levels)
     bare = tuple(_ADJUSTED.sub("", level) for level in levels)
     found = _unadjusted_field(bare)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from cv_engine._core.checks import Bools, Floats, Ints
 from cv_engine._core.wording import quote
 from cv_engine.reading.cells.spelling import Content, content_of
-from cv_engine.reading.cells.vocabulary import Field, Name, Says, field_of, read_name
+from cv_engine.reading.cells.vocabulary import WORTH, Field, Name, field_of, read_name
 
 Cells = Any
 """A pyarrow array of text, numbers or timestamps."""
@@ -57,7 +57,7 @@ class Column:
 
     @cached_property
     def has_percent_sign(self) -> bool:
-        return self.plain is None and bool(matches(self.text, "[%％]").any())
+        return self.plain is None and any("%" in cell or "％" in cell for cell in self.sample)
 
     @cached_property
     def text(self) -> Cells:
@@ -101,8 +101,7 @@ class Grid:
     @cached_property
     def names_results(self) -> bool:
         """Whether any column is named as a profit, a return or an account."""
-        results = Says.PROFIT | Says.RETURN | Says.ACCOUNT | Says.BALANCE
-        return any(column.meaning.says & results for column in self.columns)
+        return any(column.meaning.says("profit", "return", *WORTH) for column in self.columns)
 
     def place(self, row: int) -> str:
         return f"{'line' if self.delimiter else 'row'} {self.lines[row]:,}"

@@ -2,10 +2,10 @@
 
 import io
 import os
+import re
 import zipfile
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import BinaryIO
 
 from cv_engine._core.errors import InputError
@@ -14,15 +14,17 @@ from cv_engine.backtesting.saved_runs import is_saved_run
 from cv_engine.reading.files.delimited import NOT_A_TABLE, read_delimited
 from cv_engine.reading.files.grid import Grid
 from cv_engine.reading.files.limits import MAX_BYTES, check_bytes, check_series
+from cv_engine.reading.files.months import unfold_months
 from cv_engine.reading.files.parquet import read_parquet
 from cv_engine.reading.files.workbooks import as_damage, read_workbook
 
 Source = str | os.PathLike[str] | BinaryIO
 
+_LITTER = re.compile(r"(?i)(^|/)(\.|__macosx|~\$|readme)")
 _PIECE = 1 << 25
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARCHIVES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!")
-_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".pq")
+TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".parquet", ".pq")
 """The endings by which the tables in a folder or a zip are told from its pictures, logs and settings."""
 
 
@@ -38,18 +40,6 @@ def read_files(source: Source | Sequence[Source]) -> list[tuple[str, bytes]]:
     if not files:
         raise InputError(f"There is no table among the files. {NOT_A_TABLE}")
     return files
-
-
-def short_names(paths: list[str]) -> list[str]:
-    """What tells files apart: their paths without endings, and without the parts that they all share."""
-    parts = [PurePosixPath(path.replace("\\", "/")).parts or ("",) for path in paths]
-    parts = [
-        (*some[:-1], some[-1].rpartition(".")[0] if some[-1].lower().endswith(_TABLES) else some[-1]) for some in parts
-    ]
-    shared = set.intersection(*map(set, parts))
-    names = ["/".join(part for part in some if part not in shared) or some[-1] for some in parts]
-    times_used = Counter(names)
-    return [name if times_used[name] == 1 else f"{name} ({place})" for place, name in enumerate(names, 1)]
 
 
 def _files_in(source: Source, unnamed: str) -> Iterator[tuple[str, bytes]]:
@@ -81,15 +71,12 @@ def _files_in(source: Source, unnamed: str) -> Iterator[tuple[str, bytes]]:
 
 
 def is_table(path: str) -> bool:
-    """Not hidden, nor one of the files that macOS and Excel leave behind, nor a read-me."""
-    is_litter = any(
-        part.startswith((".", "__MACOSX", "~$", "readme")) for part in path.replace("README", "readme").split("/")
-    )
-    return path.lower().endswith(_TABLES) and not is_litter
+    """Whether a file in a folder is named as a table, and is neither hidden nor left behind by macOS or Excel."""
+    return path.lower().endswith(TABLE_ENDINGS) and not _LITTER.search(path)
 
 
 def read_grid(content: bytes, sheet: str | None) -> Grid:
-    grid = _by_format(content, sheet)
+    grid = unfold_months(_by_format(content, sheet))
     if len(grid.lines) < 2:
         raise InputError("The table has fewer than two rows of data. Give one row for each period.")
     return grid

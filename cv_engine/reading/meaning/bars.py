@@ -5,10 +5,12 @@ from itertools import permutations
 
 import numpy as np
 
-from cv_engine.reading.cells.vocabulary import Field, Says, bar_field
+from cv_engine.reading.cells.vocabulary import Field, bar_field
 from cv_engine.reading.meaning.candidates import Candidate, swings
 
 Bars = dict[Field, Candidate]
+
+PART_OF_A_BAR = "part of a price bar"
 
 _CLOSES = (Field.ADJUSTED, Field.CLOSE, Field.PRICE)
 _MOST_UNNAMED = 16
@@ -23,7 +25,7 @@ def find_markets(candidates: list[Candidate]) -> list[Candidate]:
     for bars, parts in _named_bars(candidates) or _unnamed_bars(candidates):
         field = next(field for field in _CLOSES if field in bars)
         for part in parts:
-            part.assign("ignored", "part of a price bar")
+            part.assign("ignored", PART_OF_A_BAR)
         close = bars[field]
         close.assign("market", "an adjusted close" if field is Field.ADJUSTED else "a closing price")
         close.unit, close.doubt = "value", ""
@@ -47,7 +49,7 @@ def _named_bars(candidates: list[Candidate]) -> list[tuple[Bars, list[Candidate]
     for (owner, _), parts in owners.items():
         bars = dict(reversed(parts))
         close = next((bars[field] for field in _CLOSES if field in bars), None)
-        if close is None or close.says(Says.ACCOUNT | Says.FUND_UNIT | Says.STRATEGY):
+        if close is None or close.name.says("account", "fund unit", "strategy"):
             continue
         if Field.HIGH in bars and Field.LOW in bars:
             high, low = bars[Field.HIGH], bars[Field.LOW]
@@ -58,8 +60,9 @@ def _named_bars(candidates: list[Candidate]) -> list[tuple[Bars, list[Candidate]
         found.append((bars, [each for _, each in parts], not owner or len(bars) > 1))
         is_sure |= len(bars) > 1 or (not owner and Field.PRICE not in bars)
     # A lone "price" or "a_close" is a market only if every series is one, or beside an account or whole bars.
-    others = [each for each in candidates if not any(each in parts for _, parts, _ in found)] if not is_sure else []
-    if others and not any(each.says(Says.ACCOUNT | Says.STRATEGY | Says.BALANCE) for each in others):
+    in_bars = {each for _, parts, _ in found for each in parts}
+    others = [] if is_sure else [each for each in candidates if each not in in_bars]
+    if others and not any(each.name.says("account", "strategy", "balance") for each in others):
         return []
     has_plain_bars = any(not owner and len(parts) > 1 for (owner, _), parts in owners.items())
     return [(bars, parts) for bars, parts, is_whole in found if is_whole or not has_plain_bars]
@@ -68,7 +71,7 @@ def _named_bars(candidates: list[Candidate]) -> list[tuple[Bars, list[Candidate]
 def _unnamed_bars(candidates: list[Candidate]) -> list[tuple[Bars, list[Candidate]]]:
     """Bars show in the numbers: one column is always highest, one always lowest, and two trade places between."""
     priced = [each for each in candidates if each.unit == "value"]
-    if not 4 <= len(priced) <= _MOST_UNNAMED or any(each.says(Says.ACCOUNT | Says.STRATEGY) for each in priced):
+    if not 4 <= len(priced) <= _MOST_UNNAMED or any(each.name.says("account", "strategy") for each in priced):
         return []
     values = np.array([each.values for each in priced])
     values = values[:, (values > 0).sum(axis=0) >= 4]

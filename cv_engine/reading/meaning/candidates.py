@@ -1,5 +1,6 @@
 """The columns of numbers, with the evidence that their roles and units are proposed from."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +9,7 @@ import numpy as np
 from cv_engine._core.checks import Floats, Ints
 from cv_engine.reading.cells.numbers import NumberReader
 from cv_engine.reading.cells.spelling import CURRENCY_SIGNS
-from cv_engine.reading.cells.vocabulary import SAYS_PERCENT, Name, Says
+from cv_engine.reading.cells.vocabulary import SAYS_PERCENT, Name
 from cv_engine.reading.files.grid import Column
 
 _STRETCHES, _STRETCH_ROWS = 10, 500
@@ -27,6 +28,7 @@ class Shape:
     """How values move. `size` is their typical magnitude and `step` that of their changes, both without zeros.
 
     `mean` discounts huge gains. `roughness` is about 1 for fresh draws, and near 0 if each builds on the last.
+    `spacing` is the number of rows from one value to the next.
     """
 
     count: int = 0
@@ -36,6 +38,7 @@ class Shape:
     size: float = 0.0
     step: float = 0.0
     roughness: float = 1.0
+    spacing: float = 1.0
 
 
 @dataclass(eq=False)
@@ -58,10 +61,6 @@ class Candidate:
     unit: str | None = None
     doubt: str = ""
     previous: Column | None = None
-
-    def says(self, meaning: Says) -> bool:
-        """Whether its name has a word with any of these meanings."""
-        return bool(self.name.says & meaning)
 
     def assign(self, role: str, reason: str) -> None:
         self.role, self.reason = role, reason
@@ -91,9 +90,10 @@ def gather(columns: list[Column], numbers: NumberReader, rows: Ints) -> list[Can
         has_sign = column.has_percent_sign or column.shows_percent
         cells = title if column.plain is not None else title + "".join(column.sample)
         has_currency = any(sign in cells for sign in CURRENCY_SIGNS)
-        if not (has_currency or Says.PROFIT in name.says):
-            blank_missing_codes(values)
-        if not (shape := shape_of(values)).step and judged is not rows:
+        shape = shape_of(values)
+        if shape.lowest < -1 and not (has_currency or name.says("profit")) and blank_missing_codes(values):
+            shape = shape_of(values)
+        if not shape.step and judged is not rows:
             shape = shape_of(numbers.peek(column, rows))
         says_percent = has_sign or bool(SAYS_PERCENT.search(title))
         found.append(Candidate(column, name, values, shape, has_sign, says_percent, has_currency))
@@ -113,10 +113,12 @@ def blank_missing_codes(values: Floats) -> int:
 
 
 def shape_of(series: Floats) -> Shape:
-    values = series[~np.isnan(series)]
-    if not len(values):
-        return Shape()
-    lowest = float(values.min())
+    values, lowest, spacing = series, float(series.min(initial=np.inf)), 1.0
+    if not math.isfinite(lowest):
+        if not len(known := np.flatnonzero(~np.isnan(series))):
+            return Shape()
+        values, spacing = series[known], float(known[-1] - known[0] + 1) / len(known)
+        lowest = float(values.min())
     if lowest == 0 and values.any():  # Among prices, a 0 is a gap.
         values = values[values > 0]
     mean, steps = float(values.sum()) / len(values), np.abs(values[1:] - values[:-1])
@@ -124,7 +126,7 @@ def shape_of(series: Floats) -> Shape:
     size, step = typical(values), typical(steps)
     trimmed = float(np.minimum(values, _OUTLIER * size).sum()) / len(values)
     roughness = (float(steps.sum()) / len(steps) / spread) ** 2 / 2 if step and spread else 1.0
-    return Shape(len(values), float(values[0]), lowest, trimmed, size, step, roughness)
+    return Shape(len(values), float(values[0]), lowest, trimmed, size, step, roughness, spacing)
 
 
 def swings(values: Floats) -> bool:

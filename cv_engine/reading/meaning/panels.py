@@ -12,12 +12,11 @@ from cv_engine._core.wording import counted, quote, time_text
 from cv_engine.reading.ambiguity import ask
 from cv_engine.reading.cells.dates import Dates, Times
 from cv_engine.reading.cells.spelling import Content
-from cv_engine.reading.cells.vocabulary import BAR_FIELDS, Field, Says
+from cv_engine.reading.cells.vocabulary import BAR_FIELDS, Field
 from cv_engine.reading.files.grid import Column, Grid, distinct
 from cv_engine.reading.files.limits import check_shape
 
 _MAX_KEYS = 8
-_NEVER_LABELS = Says.PART | Says.PROFIT | Says.ACCOUNT | Says.BALANCE
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +42,9 @@ def find_panel(grid: Grid, dates: Dates | None, *, of_strategies: bool = False) 
     others = [column for column in grid.columns if column not in dates.columns]
     labels = [column for column in others[: 4 * _MAX_KEYS] if _is_label(column)][:_MAX_KEYS]
     if of_strategies:
-        named = [_panel([each], dated) for each in labels if each.field is Field.TICKER and each.meaning.says]
+        named = [
+            _panel([each], dated) for each in labels if each.field is Field.TICKER and each.meaning.says("strategy")
+        ]
         return next((panel for panel in named if len(panel.names) > 1), None)
     labels.sort(key=lambda column: (column.field is not Field.TICKER, column.content is not Content.TEXT))
     if not any(column.content is Content.NUMBER and column not in labels for column in others):
@@ -115,7 +116,7 @@ def _is_label(column: Column) -> bool:
         column.plain is None
         or column.content is Content.EMPTY
         or column.field in BAR_FIELDS
-        or column.meaning.says & _NEVER_LABELS
+        or column.meaning.says("part", "profit", "account", "balance")
     ):
         return False
     return bool((np.nan_to_num(column.plain) % 1 == 0).all())

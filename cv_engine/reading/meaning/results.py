@@ -15,7 +15,7 @@ from cv_engine.reading.ambiguity import Reading
 from cv_engine.reading.cells.dates import read_dates
 from cv_engine.reading.cells.numbers import NumberReader
 from cv_engine.reading.cells.spelling import Content, tidy
-from cv_engine.reading.cells.vocabulary import Field, Says
+from cv_engine.reading.cells.vocabulary import Field
 from cv_engine.reading.files.grid import Column, Grid, distinct, matches
 from cv_engine.reading.meaning.candidates import gather
 from cv_engine.reading.meaning.conversion import DIVISORS, PER_PERIOD, Series, to_returns
@@ -50,7 +50,7 @@ def result_columns(grid: Grid) -> dict[str, Column] | None:
     for column in grid.columns:
         if column.field in (Field.DATE, Field.TIME):
             found.setdefault("date", column)
-        elif Says.RETURN in column.meaning.says:
+        elif column.meaning.says("return"):
             found.setdefault("return", column)
     if "role" in found and "return" in found and found["return"].content is Content.EMPTY:
         del found["return"]

@@ -8,264 +8,262 @@ import numpy as np
 from cv_engine._core.errors import InputError
 from cv_engine._core.wording import quote, quote_some
 from cv_engine.reading.ambiguity import ask
-from cv_engine.reading.cells.vocabulary import CALENDAR_FIELDS, Field, Says
-from cv_engine.reading.meaning.bars import find_markets
+from cv_engine.reading.cells.vocabulary import ASIDE, CALENDAR_FIELDS, RESULT, WORTH, Field
+from cv_engine.reading.meaning.bars import PART_OF_A_BAR, find_markets
 from cv_engine.reading.meaning.candidates import Candidate
 from cv_engine.reading.meaning.units import guess_unit, share_units
 from cv_engine.reading.options import Answers
+from cv_engine.reading.parameters import parse_parameters
 
-_WORTH = Says.ACCOUNT | Says.BALANCE | Says.FUND_UNIT
-_RESULT = _WORTH | Says.RETURN | Says.PROFIT | Says.STRATEGY
-_ASIDE = Says.PART | Says.COST | Says.CAPITAL
 _UNIT_RANKS = ("value", "return", "factor", "money", "cumulative_money", "cumulative", None)
 """Of one account's columns, the earliest here is taken. Its value comes first, being net of all costs."""
-
 _TWINS = 0.9
 """Two columns are one series if they gain and lose together in this share of periods."""
-_SAME_START = 0.05
-_SAME_SIZE = 5
+_SAME_START, _SAME_SIZE = 0.05, 5
+"""Rival curves start within this share of each other. Rival returns are within this factor in size."""
+_LARGEST_COUNT = 20
+_TYPICAL_RETURN, _WORST_RETURN = 0.1, -0.5
+"""Beside a close, an unnamed column that goes beyond these is an indicator."""
 _CASH_FLOW, _RARE = 0.02, 0.05
 """An account's change that misses its own return by this much, in few periods, is a deposit or a payout."""
+_CHOSEN = "as chosen"
 
 
 def propose_roles(candidates: list[Candidate], *, are_trades: bool) -> None:
-    """Every column starts as a strategy, and each step gives some of them another role."""
+    """Every column starts as a strategy, and each step gives some of those that are left another role."""
     for each in candidates:
         each.unit, each.doubt = guess_unit(each)
     _ignore_labels(candidates)
     if are_trades:
-        _keep_the_account(_rivals(candidates))
+        _keep_the_account(having(candidates, "strategy") or candidates)
         return
-    closes = find_markets(_rivals(candidates))
-    _ignore_parts(_rivals(candidates), closes)
-    _find_benchmarks(_rivals(candidates))
-    for role in "strategy", "benchmark":
-        _merge_by_owner([each for each in candidates if each.role == role])
-    _ignore_strangers(_rivals(candidates), closes)
-    if rivals := _rivals(candidates):
-        share_units(rivals + [each for each in candidates if each.role == "benchmark" and not each.swings])
+    closes = find_markets(having(candidates, "strategy"))
+    _ignore_parts(having(candidates, "strategy"), closes)
+    _find_benchmarks(having(candidates, "strategy"))
+    _merge_by_owner(having(candidates, "strategy"))
+    _merge_by_owner(having(candidates, "benchmark"))
+    _ignore_strangers(having(candidates, "strategy"), closes)
+    if rivals := having(candidates, "strategy"):
+        share_units(rivals, having(candidates, "benchmark"))
         _ignore_other_units(rivals)
-    elif not closes:  # What the names ruled out is all that there is.
-        for role in "benchmark", "ignored":
-            if not _rivals(candidates):
-                for each in [each for each in candidates if each.role == role and each.shape.step] or candidates[-1:]:
-                    each.assign("strategy", "the only kind of series there is")
+    elif not closes:
+        for each in having(candidates, "benchmark") or candidates[-1:]:
+            each.assign("strategy", "the only kind of series there is")
 
 
 def apply_answers(candidates: list[Candidate], answers: Answers) -> str:
     """Correct the proposal by the caller's choices, leave at most one benchmark, and return the subject."""
     chosen = dict(answers.roles) | ({answers.benchmark: "benchmark"} if answers.benchmark else {})
-    closes = [each for each in candidates if each.role == "market"]
     for each in candidates:
-        name = each.column.name
-        if name in chosen:
-            each.assign(chosen[name], "as chosen")
-        elif answers.columns and name in answers.columns:
-            each.assign(
-                "market" if each.role == "market" or each.reason == "part of a price bar" else "strategy", "as chosen"
-            )
-        elif answers.columns and (each.role == "strategy" or (each.role == "market" and len(closes) > 1)):
-            each.assign("ignored", "not among the chosen columns")
-    strategies, markets = _rivals(candidates), [each for each in candidates if each.role == "market"]
-    if not strategies and not markets:
-        raise InputError("No column is left as a strategy or a market. Give one of them that role.")
+        if each.column.name in chosen:
+            each.assign(chosen[each.column.name], _CHOSEN)
+        elif answers.columns and each.column.name in answers.columns:
+            each.assign("market" if each.role == "market" or each.reason == PART_OF_A_BAR else "strategy", _CHOSEN)
+    strategies, markets = having(candidates, "strategy"), having(candidates, "market")
     subject = answers.subject or _subject(strategies, markets)
     studied = (strategies or markets) if subject == "strategy" else (markets or strategies)
-    if any(each.reason == "as chosen" for each in studied) and answers.columns:
-        studied = [each for each in strategies + markets if each.reason == "as chosen"]
-    kept = set(studied)
+    if answers.columns:
+        studied = [each for each in strategies + markets if each.reason == _CHOSEN]
+    if not studied:
+        raise InputError("No column is left as a strategy or a market. Give one of them that role.")
+    kept, is_market_free = set(studied), subject == "strategy" and studied[0].role == "strategy"
     for each in strategies + markets:
         if each in kept:
             each.role = subject
-        elif each.role == "market" and subject == "strategy":
+        elif each.role == "market" and is_market_free:
             each.assign("benchmark", "a close beside an account")
         else:
-            each.assign("ignored", "the market is studied instead")
-    benchmarks = [each for each in candidates if each.role == "benchmark"]
-    benchmarks.sort(key=lambda each: (each.column.name not in chosen, not each.says(Says.BENCHMARK)))
+            each.assign("ignored", "another column is studied")
+
+    benchmarks = having(candidates, "benchmark")
     if len(picked := [each.column.name for each in benchmarks if chosen.get(each.column.name) == "benchmark"]) > 1:
         raise InputError(f"{quote_some(picked)} are each chosen as the benchmark. Choose one.")
+    benchmarks.sort(key=lambda each: (each.column.name not in picked, not each.name.says("benchmark")))
     for each in benchmarks[1:]:
         each.assign("ignored", f"another benchmark than {quote(benchmarks[0].column.name)}")
     return subject
 
 
+def having(candidates: list[Candidate], role: str) -> list[Candidate]:
+    return [each for each in candidates if each.role == role]
+
+
 def _subject(strategies: list[Candidate], markets: list[Candidate]) -> str:
-    if not markets or any(each.reason == "as chosen" for each in strategies):
+    if not markets or any(each.reason == _CHOSEN for each in strategies):
         return "strategy"
-    if not strategies or any(each.reason == "as chosen" for each in markets):
+    if not strategies or any(each.reason == _CHOSEN for each in markets):
         return "market"
-    if any(each.says(_RESULT & ~Says.RETURN) for each in strategies):
+    if any(each.name.says("strategy", "profit", *WORTH) for each in strategies):
         return "strategy"
     prices, others = (quote_some([each.column.name for each in some], 3) for some in (markets, strategies))
     raise ask(f"There are prices in {prices}, and what may be strategies in {others}. Choose what to study.", "subject")
 
 
-def _rivals(candidates: list[Candidate]) -> list[Candidate]:
-    return [each for each in candidates if each.role == "strategy"]
-
-
 def _ignore_labels(candidates: list[Candidate]) -> None:
-    """Row numbers, codes and parts of dates. What pandas leaves unnamed in front of named columns is its index."""
+    """Row numbers, codes, flags and counts. What pandas leaves unnamed in front of named columns is its index."""
+    has_fractions = any(each.shape.size % 1 for each in candidates)
     for place, each in enumerate(candidates):
-        column = each.column
-        is_named = column.field in (Field.COUNTER, Field.TICKER, *CALENDAR_FIELDS) and not each.says(Says.STRATEGY)
+        column, shape = each.column, each.shape
         if place == 0 and not column.levels and candidates[-1].column.levels:
             each.assign("ignored", "numbers the rows")
-        elif (is_named or place == 0 or not column.levels) and not np.nan_to_num(each.values % 1).any():
-            steps = np.diff(each.values)
-            counts = np.mean(np.abs(steps) == 1) > 0.5 and (each.shape.lowest < 2 or not column.levels)
-            is_order = not column.levels and np.array_equal(np.sort(each.values), np.arange(len(each.values)))
-            if counts or is_order or (is_named and len(column.levels[-1]) > 1) or (is_named and (steps > 0).all()):
-                each.assign("ignored", "numbers or labels the rows")
+        elif shape.size and not shape.size % 1 and not np.nan_to_num(each.values % 1).any():
+            is_label = column.field in (Field.COUNTER, Field.TICKER, *CALENDAR_FIELDS) and len(column.name) > 1
+            counts_up = shape.step == 1 and np.mean(np.abs(np.diff(each.values)) == 1) > 0.5
+            is_index = not column.levels and np.array_equal(np.sort(each.values), np.arange(len(each.values)))
+            # A curve that never left its start of 1 or 10 is still a variant.
+            is_count = has_fractions and shape.size < _LARGEST_COUNT < shape.count and (shape.step or shape.lowest <= 0)
+            if (is_label or is_index or is_count or (counts_up and shape.lowest < 2)) and not each.name.says(*RESULT):
+                each.assign("ignored", "numbers, labels or counts the rows")
 
 
 def _keep_the_account(rivals: list[Candidate]) -> None:
-    """A list of trades has one account. Its prices and sizes belong to single trades."""
-    results = [each for each in rivals if each.says(_RESULT) and not each.name.ending & _ASIDE and each.shape.count]
-    results = [each for each in results if not each.says(Says.BALANCE) or each.name.words[-1] != "value"] or rivals
-    # A trade's return is on its position, so the money says more.
-    best = min(results, key=lambda each: (each.unit in ("return", "cumulative"), bool(each.name.owner), _rank(each)))
+    """A list of trades has one account. Its prices, values and returns belong to single positions."""
+
+    def rank(each: Candidate) -> tuple[object, ...]:
+        name = each.name
+        is_result = name.says(*RESULT) and name.ending not in ASIDE and name.words[-1] != "value" and each.shape.count
+        return not is_result, each.unit in ("return", "cumulative"), not name.is_known, bool(name.owner), *_rank(each)
+
     for each in rivals:
-        each.assign(*(("strategy", "the result of each trade") if each is best else ("ignored", "describes a trade")))
+        each.assign("ignored", "describes a trade")
+    min(rivals, key=rank).assign("strategy", "the result of each trade")
 
 
 def _ignore_parts(rivals: list[Candidate], closes: list[Candidate]) -> None:
     """Cash, drawdowns, costs and counts, unless a strategy merely has such a name. Also a close's own change."""
-    has_account = bool(closes) or any(_is_plain_account(each) for each in rivals)
+    has_account = bool(closes) or any(map(_is_plain_account, rivals))
     for each in rivals:
         name = each.name
-        is_part = each.says(_ASIDE) and (name.is_known or bool(name.ending & _ASIDE))
-        is_statistic = each.says(Says.STATISTIC) and name.is_known and (has_account or each.says(Says.BENCHMARK))
+        is_part = name.says(*ASIDE) and (name.is_known or name.ending in ASIDE)
+        is_statistic = name.says("statistic") and name.is_known and (has_account or name.says("benchmark"))
+        if is_part and not (has_account or name.is_known or "cash" in name.words):  # "low_turnover" may be a curve.
+            is_part = not any(_resembles(each, other) for other in rivals[:3] if other is not each)
         if (is_part or is_statistic) and (has_account or not each.swings):
             each.assign("ignored", "describes an account or a market")
-        elif not each.says(_WORTH | Says.STRATEGY | Says.BENCHMARK) and (close := _twin(each, closes)):
+        elif closes and not name.says("strategy", "benchmark", *WORTH) and (close := _twin(each, closes)):
             each.assign("ignored", f"moves as {quote(close.column.name)} does")
 
 
 def _find_benchmarks(rivals: list[Candidate]) -> None:
-    own = [each for each in rivals if each.says(_RESULT) and not each.says(Says.BENCHMARK | Says.INDEX)]
-    earned = [each for each in own if Says.STRATEGY | Says.RETURN in each.name.says]
+    """What is named so. Beside strategies, also a well-known index, and a bare "return" beside "strategy_return"."""
+    indexes = [
+        each for each in rivals if each.name.says("index") and each.name.is_known and not each.name.says("strategy")
+    ]
+    own = [each for each in rivals if each.name.says("strategy") or _is_plain_account(each)]
+    if indexes and not own and parse_parameters(each.column.name for each in rivals) is None:
+        indexes = []
+    earned = next((each for each in own if each.name.says("strategy") and each.name.says("return")), None)
+    bare = [each for each in own if each.name.says("return") and not each.name.says("strategy", *WORTH)]
+    markets = {*indexes, *(each for each in bare if earned and not _twin(earned, [each]))}
     for each in rivals:
-        # Beside "strategy_return", a bare "return" is that of the market.
-        is_bare = bool(earned) and each.name.says & _RESULT == Says.RETURN and not each.name.owner
-        is_index = bool(own) and each.says(Says.INDEX) and not each.says(Says.STRATEGY) and _names_only_an_index(each)
-        if each.says(Says.BENCHMARK) or is_index or (is_bare and not _twin(earned[0], [each])):
-            is_usable = each.shape.step and each.unit
-            each.assign(*(("benchmark", "named as a benchmark") if is_usable else ("ignored", "holds no returns")))
-
-
-def _names_only_an_index(candidate: Candidate) -> bool:
-    """ "CSI 300" and "spy_return" do, but "spy_momentum" does not."""
-    return sum(not word.isdigit() and len(word) > 1 for word in candidate.name.owner.split()) <= 1
+        if each in markets or each.name.says("benchmark"):
+            if each.shape.step and each.unit:
+                each.assign("benchmark", "named as a benchmark or a market")
+            else:
+                each.assign("ignored", "a benchmark without returns")
 
 
 def _merge_by_owner(series: list[Candidate]) -> None:
-    """ "ma20_equity" and "ma20_return" are one account. Two columns that are both called "equity" are two."""
+    """The columns "ma20_equity" and "ma20_return" are one account. Two that are both called "equity" are two."""
     accounts: dict[tuple[str, int], list[Candidate]] = defaultdict(list)
     turns: Counter[tuple[str, tuple[str, ...]]] = Counter()
     for each in series:
-        if each.says(_RESULT | Says.BENCHMARK) or each.name.owner:
+        if each.name.owner or each.name.says("benchmark", *RESULT):
             turns[each.name.owner, each.name.words] += 1
             accounts[each.name.owner, turns[each.name.owner, each.name.words]].append(each)
-    for forms in accounts.values():
-        # "Momentum" and "Momentum Value" are two strategies, although "value" is a known word.
-        best = min(forms, key=_rank) if len(forms) > 1 else forms[0]
-        best = next((each for each in forms if each is not best and _shows_cash_flows(best, each)), best)
+    for forms in (forms for forms in accounts.values() if len(forms) > 1):
+        best = min(forms, key=_rank)
+        best = next((each for each in forms if _shows_cash_flows(best, each)), best)
         for each in forms:
+            # "Momentum" and "Momentum Value" are two strategies, although "value" is a known word.
             if each is not best and (each.unit != best.unit or _is_plain_account(each) or _twin(each, [best])):
                 each.assign("ignored", f"the same account as {quote(best.column.name)}")
 
 
-def _rank(candidate: Candidate) -> tuple[object, ...]:
-    """Lowest for the column that best stands for its account."""
-    says = candidate.says
-    is_own = says(Says.STRATEGY | Says.BENCHMARK | _WORTH)
-    misses_payouts = says(Says.FUND_UNIT) and not says(Says.NET)
-    unit_rank = _UNIT_RANKS.index(candidate.unit)
-    is_weak = says(Says.BALANCE) and not says(Says.ACCOUNT)
-    return (
-        not candidate.shape.step,
-        misses_payouts,
-        says(Says.GROSS),
-        not is_own,
-        unit_rank,
-        is_weak,
-        not says(Says.NET),
-    )
-
-
-def _shows_cash_flows(account: Candidate, returns: Candidate) -> bool:
-    """Whether an account follows these returns but for a few jumps, which are then no gains or losses."""
-    if account.unit != "value" or returns.unit != "return" or not _twin(returns, [account]):
-        return False
-    changes, stated = account.values[1:] / account.values[:-1] - 1, returns.values[1:]
-    scale = 100 if np.nanmedian(np.abs(stated / changes)[stated != 0]) > 10 else 1
-    gaps = np.abs(changes - (np.expm1(stated / scale) if returns.says(Says.LOG) else stated / scale))
-    return bool(0 < np.mean(gaps > _CASH_FLOW) < _RARE)
-
-
 def _ignore_strangers(rivals: list[Candidate], closes: list[Candidate]) -> None:
     """A report on one account, or on a market, has many other columns. Only those that resemble it are rivals."""
-    account = next((each for each in rivals if _is_plain_account(each)), None)
-    named = [each for each in rivals if each.says(_RESULT & ~Says.RETURN & ~Says.BALANCE)] if closes else []
-    model = account or next(iter(named), None)
+    accounts = [each for each in rivals if _is_plain_account(each)]
+    if closes and not accounts:
+        accounts = [each for each in rivals if each.name.says("strategy", "account", "profit")]
+    named = set(accounts)
     for each in rivals:
-        if each is model or (each.says(Says.STRATEGY) and each.unit):
-            each.reason = "named as an account" if each is model else each.reason
-        elif model and not _resembles(each, model):
-            each.assign("ignored", f"unlike the account {quote(model.column.name)}")
-        elif not model and closes and not _may_be_a_strategy(each):
+        if each in named or (each.name.says("strategy") and each.unit):
+            each.reason = "named as an account or a strategy"
+        elif accounts and not _resembles(each, accounts[0]):
+            each.assign("ignored", f"unlike the account {quote(accounts[0].column.name)}")
+        elif closes and not accounts and not _may_be_a_strategy(each):
             each.assign("ignored", "describes a market")
 
 
 def _ignore_other_units(rivals: list[Candidate]) -> None:
-    """A curve and its own returns are one strategy. A few columns unlike all the others are none."""
-    counts = Counter(each.unit for each in rivals)
+    """A curve and its own returns are one strategy. A few columns that are unlike all the others are none."""
     curves = [each for each in rivals if each.unit == "value"]
-    for each in rivals if len(counts) > 1 else ():
+    for each in rivals:
         if each.unit != "value" and (curve := _twin(each, curves)):
             each.assign("ignored", f"the same account as {quote(curve.column.name)}")
-    counts = Counter(each.unit for each in _rivals(rivals))
-    for each in _rivals(rivals) if len(counts) > 1 else ():
-        is_odd = counts[each.unit] < max(counts.values()) and each.unit != "cumulative" and not each.says(_RESULT)
+    counts = Counter(each.unit for each in having(rivals, "strategy"))
+    for each in having(rivals, "strategy") if len(counts) > 1 else ():
+        is_odd = counts[each.unit] < max(counts.values()) and each.unit != "cumulative" and not each.name.says(*RESULT)
         if is_odd or each.unit is None:
             each.assign("ignored", "unlike the other series")
 
 
+def _rank(candidate: Candidate) -> tuple[object, ...]:
+    """Lowest for the column that best stands for its account. Each line counts before the next."""
+    says = candidate.name.says
+    return (
+        not candidate.shape.step,
+        says("fund unit") and not says("net"),
+        says("gross"),
+        not says("strategy", "benchmark", *WORTH),
+        _UNIT_RANKS.index(candidate.unit),
+        says("balance") and not says("account"),
+        not says("net"),
+    )
+
+
 def _is_plain_account(candidate: Candidate) -> bool:
     """Whether it is called "equity", "daily return" or the like, and nothing more."""
-    is_worth_only = not candidate.says(_RESULT & ~_WORTH)
-    is_misnamed = is_worth_only and candidate.unit == "return"  # As the returns of a value or an equity factor are.
-    return candidate.says(_RESULT) and not (candidate.name.owner or candidate.says(Says.BENCHMARK) or is_misnamed)
+    name = candidate.name
+    if name.owner or name.says("benchmark"):
+        return False
+    # The returns of a value factor or of an equity fund are no account's worth.
+    return name.says("strategy", "return", "profit") or (name.says(*WORTH) and candidate.unit != "return")
 
 
 def _resembles(one: Candidate, model: Candidate) -> bool:
     if one.unit != model.unit or not one.shape.step:
         return False
     if one.unit == "value":
-        is_peak = (one.moves >= 0).all() and (model.moves < 0).any()
-        return (
-            not is_peak
-            and one.shape.lowest > 0
-            and math.isclose(one.shape.first, model.shape.first, rel_tol=_SAME_START)
-        )
+        is_running_peak = (one.moves >= 0).all() and (model.moves < 0).any()
+        starts_alike = math.isclose(one.shape.first, model.shape.first, rel_tol=_SAME_START)
+        return starts_alike and one.values[0] != 0 and not is_running_peak
     is_alike = model.shape.step / _SAME_SIZE < one.shape.step < model.shape.step * _SAME_SIZE
     return is_alike and (one.swings or not model.swings)
 
 
 def _may_be_a_strategy(candidate: Candidate) -> bool:
     """Beside a close: returns of a believable size, or a curve that starts from 1, 10, 100 and so on."""
+    shape = candidate.shape
     if candidate.unit == "value":
-        return bool(candidate.shape.step) and candidate.shape.first > 0 and math.log10(candidate.shape.first) % 1 == 0
-    is_small = candidate.shape.size < 0.1 and candidate.shape.lowest > -0.5
-    return candidate.unit == "return" and candidate.swings and (is_small or candidate.says(Says.RETURN))
+        return bool(shape.step) and shape.first > 0 and math.log10(shape.first) % 1 == 0
+    is_small = shape.size < _TYPICAL_RETURN and shape.lowest > _WORST_RETURN
+    return candidate.unit == "return" and candidate.swings and (is_small or candidate.name.says("return"))
 
 
 def _twin(one: Candidate, others: list[Candidate]) -> Candidate | None:
-    """The first of the others that gains and loses with this one."""
+    """The first of the others whose gains and losses this one shares."""
     for other in others:
-        moved = other.moves != 0
-        if moved.sum() > 2 and np.mean(one.moves[moved] == other.moves[moved]) >= _TWINS:
+        n_moves = np.count_nonzero(other.moves)
+        if n_moves > 2 and np.count_nonzero(one.moves * other.moves > 0) >= _TWINS * n_moves:
             return other
     return None
+
+
+def _shows_cash_flows(account: Candidate, returns: Candidate) -> bool:
+    """Whether an account follows these returns but for a few jumps, which are then no gains or losses."""
+    if account.unit != "value" or returns.unit != "return" or returns.name.says("log") or not _twin(returns, [account]):
+        return False
+    changes, stated = account.values[1:] / account.values[:-1] - 1, returns.values[1:]
+    misses = min(np.mean(np.abs(changes - stated / scale) > _CASH_FLOW) for scale in (1, 100))
+    return bool(0 < misses < _RARE)

@@ -6,134 +6,104 @@ import numpy as np
 import pandas as pd
 
 from cv_engine._core.checks import Bools, Floats, Ints
-from cv_engine.reading.ambiguity import Ambiguity
+from cv_engine._core.wording import counted, quote
 from cv_engine.reading.cells.dates import Times
 from cv_engine.reading.cells.numbers import NumberReader
-from cv_engine.reading.cells.spelling import Content, number, tidy
-from cv_engine.reading.cells.vocabulary import Says, read_name
+from cv_engine.reading.cells.spelling import Content
 from cv_engine.reading.files.grid import Grid, matches
 from cv_engine.reading.meaning.candidates import Candidate
 from cv_engine.reading.meaning.conversion import DIVISORS, PER_PERIOD
+from cv_engine.reading.meaning.panels import dated_rows
+from cv_engine.reading.meaning.rows import Rows
 
-_ENTRY = r"(?i)^(entry|in|open)\b|开仓|进场|入场"
-_EXIT = r"(?i)^(exit|out|close)\b|平仓|出场"
 _DEPOSIT = r"(?i)^(balance|deposit|withdrawal|credit|入金|出金)$"
-_MANY_ROWS = 0.25
-_REGULAR = 0.85
-"""The share of its places that a regular calendar fills."""
-_CAPITAL_FIT = 0.02
+_PRICE, _QUANTITY = re.compile(r"price|rate$|价", re.I), re.compile(r"qty|quantity|size|shares|lots|数量|手数", re.I)
+_COMPOUNDED = ("return", "percent", "basis_points", "factor")
+_SAME_MULTIPLIER = 1e-3
+_MANY_ROWS, _MOST_TRADES = 0.25, 0.8
 
 
-def are_periods(times: Times) -> bool:
-    """Whether rows in time order keep a regular calendar of bars, days, weeks or months, holidays aside."""
-    days = times.astype("datetime64[D]")
-    starts = days[np.append(True, days[1:] != days[:-1])]
-    if len(starts) < len(times):
-        bars = len(pd.unique((times - days).view(np.int64)))
-        # Summer time may move the bars, and so double their times of day.
-        if np.mean(times[1:] != times[:-1]) < _REGULAR or len(times) < _REGULAR * len(starts) * bars / 2:
-            return False
-    gaps = np.diff(starts).astype(float)
-    if len(gaps) < 2 or np.mean(np.busday_count(starts[:-1], starts[1:]) <= 1) >= _REGULAR:
-        return True
-    return bool(np.median(gaps) >= 5 and np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.25) >= _REGULAR)
-
-
-def entry_rows(grid: Grid) -> Bools | None:
-    """Where each trade has one row for its entry and one for its exit: the former, which may repeat its profit."""
-    for column in grid.columns:
-        if column.content is Content.TEXT and any(re.search(_EXIT, cell) for cell in column.sample):
-            entries = matches(column.text, _ENTRY)
-            if min(entries.mean(), matches(column.text, _EXIT).mean()) > _MANY_ROWS:
-                return entries
-    return None
+def deposit_rows(grid: Grid) -> Bools:
+    """The rows that a statement marks as money paid in or out. They are no profits."""
+    marks = [matches(column.text, _DEPOSIT) for column in grid.columns if column.content is Content.TEXT]
+    return np.asarray(np.any([np.zeros(len(grid.lines), dtype=bool), *marks], axis=0))
 
 
 def trade_results(
-    account: Candidate, candidates: list[Candidate], numbers: NumberReader, notes: list[str]
-) -> tuple[Floats, float | None]:
-    """What each row of a list of trades books, and the deposit that the list opens with, if it does."""
-    grid, values = numbers.grid, numbers.read(account.column).copy()
-    deposits = np.zeros(len(values), dtype=bool)
-    for column in grid.columns if account.unit == "money" else ():
-        deposits |= matches(column.text, _DEPOSIT) if column.content is Content.TEXT else False
-    deposit = float(values[deposits][0]) if deposits.any() and values[deposits][0] > 0 else None
-    entries = entry_rows(grid)
-    values[deposits if entries is None else deposits | entries] = np.nan
-    # A cost written with its sign is booked beside the profit. One without is taken as already in it.
-    for cost in candidates if account.unit == "money" and not account.says(Says.NET) else ():
-        if cost.name.says == Says.COST and cost.name.is_known and cost.shape.lowest < 0:
-            booked = numbers.read(cost.column)
-            values = np.where(np.abs(booked) > 0, np.nan_to_num(values) + booked, values)
-            cost.reason = "a cost, added to each trade's profit"
-            notes.append(f"Each trade's profit includes its {cost.column.name}.")
-    return values, deposit
+    account: Candidate, candidates: list[Candidate], numbers: NumberReader, rows: Rows, notes: list[str]
+) -> Floats:
+    """What each row of a list of trades books, net of its costs. An entry's row may repeat its exit's profit."""
+    written = numbers.read(account.column)
+    values = written if rows.entries is None else np.where(rows.entries, np.nan, written)
+    if account.unit != "money":
+        return values
+    values = np.where(deposit_rows(numbers.grid), np.nan, values)
+    costs = [each for each in candidates if each.name.ending == "cost" and not each.name.says("cumulative", "ratio")]
+    for cost in [] if account.name.says("net") else [each for each in costs if each.shape.size]:
+        paid = np.nan_to_num(numbers.read(cost.column))
+        # A cost with a minus sign is booked beside the profit. So is one that is paid where no profit is.
+        is_signed, stands_alone = cost.shape.lowest < 0, np.mean(np.nan_to_num(written[paid != 0]) == 0) > _MANY_ROWS
+        if is_signed or stands_alone or account.name.says("gross") or _is_price_change(account, candidates):
+            values = np.where(paid != 0, np.nan_to_num(values) + (paid if is_signed else -paid), values)
+            cost.reason = "a cost, booked with each trade"
+            notes.append(f"The costs in {quote(cost.column.name)} are booked with the profits.")
+        else:
+            notes.append(f"The profits are taken as already net of {quote(cost.column.name)}.")
+    return values
+
+
+def _is_price_change(profit: Candidate, candidates: list[Candidate]) -> bool:
+    """Whether profits are the change in price times the quantity and a fixed multiplier, and so hold no costs."""
+    prices = [each.values for each in candidates if _PRICE.search(each.column.name)]
+    quantity = next((each.values for each in candidates if _QUANTITY.search(each.column.name)), None)
+    if len(prices) < 2 or quantity is None:
+        return False
+    multipliers = np.abs(profit.values / (prices[1] - prices[0]) / quantity)
+    multipliers = multipliers[np.isfinite(multipliers)]
+    is_same = np.abs(multipliers / np.median(multipliers) - 1) < _SAME_MULTIPLIER if len(multipliers) > 2 else [False]
+    return bool(np.mean(is_same) > _MOST_TRADES)
 
 
 def book_daily(
-    values: Floats, units: list[str], times: Times, series: Ints, start: np.datetime64
-) -> tuple[Floats, pd.DatetimeIndex]:
-    """Each column's events, which are in time order, as one value a day for each series, from `start` on.
-
-    The days are weekdays, unless something happens on a Saturday. An event on Sunday then counts on Monday.
-    """
-    days = times.astype("datetime64[D]")
+    values: Floats, units: list[str], profits: Floats | None, grid: Grid, rows: Rows, notes: list[str]
+) -> tuple[Floats, pd.Index]:
+    """Each column's events as one value a day for each series. `profits` show what an account's value opened with."""
+    assert rows.dates is not None
+    is_open = np.isnat(rows.dates.times) & ~matches(rows.dates.columns[0].text, r"\d") & rows.are_trades
+    if n_open := np.count_nonzero(~np.isnan(values[0, is_open])):
+        notes.append(f"Left out for having no exit: {counted(int(n_open), 'row')}.")
+    values[:, is_open] = np.nan
+    order = dated_rows(grid, rows.dates, values, notes)
+    if rows.dates.times[order[0]] > rows.dates.times[order[-1]]:  # Newest first, also among rows that share a time.
+        order = order[::-1]
+    order = order[np.argsort(rows.dates.times[order], kind="stable")]
+    values, days = values[:, order], rows.dates.times[order].astype("datetime64[D]")
+    series = rows.panel.series[order] if rows.panel else np.zeros(len(order), dtype=np.intp)
+    start = days[0] if rows.dates.opened is None else min(rows.dates.opened.astype(days.dtype), days[0])
+    # Weekdays, unless something happens on a Saturday. What happens on Sunday evening counts on Monday.
     week = "Mon Tue Wed Thu Fri" + (" Sat Sun" if np.is_busday(days, "Sat").any() else "")
+    if units[0] == "value" and not rows.panel:
+        opening = values[:, :1].copy()
+        if profits is not None and profits[order[0]] < opening[0, 0]:
+            opening[0] -= profits[order[0]]
+        start = np.busday_offset(start, -1, "forward", week)
+        values, days, series = np.column_stack([opening, values]), np.append(start, days), np.append(0, series)
     days = np.busday_offset(days, 0, "forward", week)
-    calendar = np.arange(min(start.astype("datetime64[D]"), days[0]), days[-1] + 1)
-    index = pd.DatetimeIndex(calendar[np.is_busday(calendar, week)].astype("datetime64[us]"), name="date")
-    booked = []
-    for events, unit in zip(values, units, strict=True):
-        scale, is_compounded = DIVISORS.get(unit, 1), unit in ("return", "percent", "basis_points", "factor")
-        gains = pd.Series(np.log1p(events / scale - (unit == "factor")) if is_compounded else events)
-        by_day = gains.groupby([days.astype("datetime64[us]"), series])
-        daily = (by_day.sum() if unit in PER_PERIOD else by_day.last()).unstack().reindex(index)
-        daily = daily.fillna(0) if unit in PER_PERIOD else daily.ffill()
-        booked.append(
-            np.expm1(daily.to_numpy().T) * scale + (unit == "factor") if is_compounded else daily.to_numpy().T
-        )
-    return np.concatenate(booked), index
+    calendar = np.arange(start, days[-1] + 1)
+    calendar = calendar[np.is_busday(calendar, week)]
+    booked = [_by_day(events, unit, days, series, calendar) for events, unit in zip(values, units, strict=True)]
+    what = "Each trade is booked once, at its exit," if rows.are_trades else "The last value of each day is taken,"
+    notes.append(f"{what} on a daily calendar.")
+    return np.concatenate(booked), pd.DatetimeIndex(calendar.astype("datetime64[us]"), name="date")
 
 
-def find_capital(money: Candidate, candidates: list[Candidate], grid: Grid) -> float | None:
-    """From a column or a title that states it, or from the same running profit in money and in percent."""
-    for each in candidates:
-        is_named = each.says(Says.CAPITAL) or each.name.words == ("capital",)
-        if is_named and not each.shape.step and each.shape.first > 0:
-            return each.shape.first
-    for title in grid.titles:
-        for label, amount in re.findall(r"([^\d]+)(\d(?:[\d.,']| (?=\d{3}))*)", title):
-            if Says.CAPITAL in read_name(label).says and (capital := number(tidy(amount.rstrip(".,")), ".")):
-                return capital
-    totals = [each.values for each in candidates if each.unit == "cumulative_money"] or [np.nancumsum(money.values)]
-    for each in candidates:
-        is_share = each.says(Says.CUMULATIVE) and each.says(Says.PROFIT | Says.RETURN) and each.unit == "cumulative"
-        if is_share and (capital := _common_ratio(totals[0], each.values / (100 if each.says_percent else 1))):
-            return capital
-    return None
-
-
-def ask_for_capital(name: str, values: Floats) -> Ambiguity:
-    """Offers round amounts that dwarf a single profit or loss."""
-    least = 10 ** max(3, int(np.ceil(np.log10(1 + np.fmax.reduce(np.abs(values), axis=None, initial=0)))))
-    return Ambiguity(
-        f"{name} holds profits in money, and the file does not say on what capital. Give the starting capital.",
-        "capital",
-        {f"{least * times:,}": float(least * times) for times in (10, 100, 1000, 1)},
-    )
-
-
-def _common_ratio(money: Floats, shares: Floats) -> float | None:
-    """The roundest amount that these shares, which are themselves rounded, are shares of."""
-    known = ~np.isnan(money + shares)
-    money, shares = money[known], shares[known]
-    if not shares.any() or (fitted := float(money @ shares / (shares @ shares))) <= 0:
-        return None
-
-    def error(capital: float) -> float:
-        return float(np.abs(money / capital - shares).max())
-
-    if error(fitted) > _CAPITAL_FIT * np.abs(shares).max():
-        return None
-    rounded = (float(f"{fitted:.{digits}g}") for digits in range(1, 10))
-    return next((capital for capital in rounded if error(capital) <= 2 * error(fitted) + 1e-12), fitted)
+def _by_day(events: Floats, unit: str, days: Times, series: Ints, calendar: Times) -> Floats:
+    """Profits add up over a day, returns compound, and a level keeps its last value."""
+    scale, offset = DIVISORS.get(unit, 1), 1 if unit == "factor" else 0
+    if unit in _COMPOUNDED:
+        return np.expm1(_by_day(np.log1p(events / scale - offset), "log", days, series, calendar)) * scale + offset
+    grouped = pd.Series(events).groupby([calendar.searchsorted(days), series])
+    daily = (grouped.sum() if unit in PER_PERIOD else grouped.last()).unstack().reindex(range(len(calendar)))
+    if unit not in PER_PERIOD:
+        daily = daily.ffill()
+    return np.asarray(daily if unit == "value" else daily.fillna(0)).T

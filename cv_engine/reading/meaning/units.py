@@ -6,7 +6,6 @@ from statistics import median
 
 from cv_engine._core.wording import quote, quote_some
 from cv_engine.reading.ambiguity import Ambiguity, ask
-from cv_engine.reading.cells.vocabulary import Says
 from cv_engine.reading.meaning.candidates import Candidate, Shape
 from cv_engine.reading.options import UNITS, Answers
 
@@ -49,21 +48,21 @@ _MONEY_ABOVE = 20
 
 def guess_unit(candidate: Candidate) -> tuple[str | None, str]:
     """A column's unit by its own name and values, with percent left open, and any reason to doubt it."""
-    shape, says = candidate.shape, candidate.says
-    says_returns = candidate.says_percent or says(Says.RETURN | Says.BASIS_POINTS)
-    says_returns |= Says.PROFIT | Says.RATIO in candidate.name.says
-    is_money = (says(Says.PROFIT) and not says_returns) or (candidate.has_currency and not candidate.says_percent)
-    is_total = _builds_up(shape) or says(Says.CUMULATIVE)
+    shape, says = candidate.shape, candidate.name.says
+    says_returns = candidate.says_percent or says("return", "basis points")
+    says_returns |= says("profit") and says("ratio")
+    is_money = (says("profit") and not says_returns) or (candidate.has_currency and not candidate.says_percent)
+    is_total = _builds_up(shape) or says("cumulative")
     starts_high = shape.first > _FAR_FROM_ZERO * shape.step
-    if not shape.step and not says(Says.PROFIT):
+    if not shape.step and not says("profit"):
         return "value" if shape.size >= _SMALLEST_CONSTANT_VALUE and not says_returns else "return", ""
-    if is_money and (says(Says.PROFIT) or not (starts_high or shape.lowest > 0)):
+    if is_money and (says("profit") or not (starts_high or shape.lowest > 0)):
         doubt = "are named as money, but are as small as returns" if shape.size < _SMALLEST_MONEY else ""
         return "cumulative_money" if is_total else "money", doubt
-    if _scatters_around_one(shape) and not (candidate.says_percent or says(Says.ACCOUNT | Says.FUND_UNIT)):
+    if _scatters_around_one(shape) and not (candidate.says_percent or says("account", "fund unit")):
         return "factor", "scatter around 1, like returns written as 1 + r or a pegged price"
     if shape.lowest < 0 and starts_high and not says_returns and (is_total or shape.step < _CALM * shape.size):
-        is_account = says(Says.ACCOUNT | Says.BALANCE | Says.STRATEGY)
+        is_account = says("account", "balance", "strategy")
         return "value", "" if is_account else f"fall to {shape.lowest:g}, and a negative price has no return"
     # A curve of growth is often called a return.
     is_curve = starts_high and shape.step < _CALM * shape.size and shape.size > _LARGEST_FRACTION
@@ -78,25 +77,25 @@ def guess_unit(candidate: Candidate) -> tuple[str | None, str]:
         return "value", ""
     if shape.size < _LARGEST_FRACTION:
         return "return", ""
-    if shape.count < 10 or says(Says.ACCOUNT):
+    if shape.count < 10 or says("account"):
         return "value", ""
     return None, "are never negative, but jump too much for prices"
 
 
-def share_units(series: list[Candidate]) -> None:
+def share_units(series: list[Candidate], benchmarks: list[Candidate]) -> None:
     """Give the usual unit to those that could pass for it: a cash rate among returns, a steady gain among totals."""
     moving = [each for each in series if each.shape.step] or series
     usual = Counter(each.unit for each in sorted(moving, key=lambda each: each.unit != "return")).most_common(1)[0][0]
     peers = [each for each in moving if each.unit == usual]
     size = median(each.shape.size for each in peers)
-    for each in series:
+    for each in series + [each for each in benchmarks if not each.swings]:
         if each.unit == usual or usual is None:
             continue
         if usual == "value":
             could_pass = each.unit == "factor" or (each.shape.lowest > 0 and each.shape.first > size / _ALIKE)
         else:
             could_pass = each.shape.size <= size * (1 if each.shape.roughness < 0.05 and usual == "return" else _ALIKE)
-        if could_pass and not (each.unit == "value" and each.says(Says.ACCOUNT | Says.BALANCE | Says.FUND_UNIT)):
+        if could_pass and not (each.unit == "value" and each.name.says("account", "balance", "fund unit")):
             each.unit, each.doubt = usual, "" if usual == "value" else peers[0].doubt
 
 
@@ -139,14 +138,14 @@ def _settle_scale(
     unit, percent = str(group[0].unit), answers.percent
     bare = [each for each in group if not each.has_percent_sign]
     if bare and percent is None:
-        if unit == "return" and all(each.name.ending is Says.BASIS_POINTS for each in bare) and _size(bare) > 1:
+        if unit == "return" and all(each.name.ending == "basis points" for each in bare) and _size(bare) > 1:
             for each in bare:
                 each.unit = "basis_points"
             group = [each for each in group if each.has_percent_sign]
         else:
             percent = _is_percent(bare, witnesses, used, answers, periods_per_year)
     for each in group:
-        scaled = "log" if unit == "return" and each.says(Says.LOG) and each.says(Says.RETURN) else unit
+        scaled = "log" if unit == "return" and each.name.says("log") and each.name.says("return") else unit
         each.unit = _IN_PERCENT[scaled] if percent or each.has_percent_sign else scaled
 
 
@@ -158,16 +157,17 @@ def _is_percent(
     says_percent = all(each.says_percent for each in group)
     if not size:
         return says_percent
+    periods_per_year /= median(each.shape.spacing for each in group)
     # The typical size of a normal variable is two thirds of its standard deviation.
     volatility = 1.5 * size * math.sqrt(periods_per_year)
     unit = str(group[0].unit)
     for each in group:
-        smaller, larger = sorted((_size([each]), size))
+        smaller, larger = sorted((_own_size(each), size))
         if larger > max(_UNLIKE * smaller, _LARGEST_FRACTION) and (each.swings or unit != "return") and smaller:
             each.doubt = "are of quite another size than those beside them"
     if odd := [each for each in group if each.doubt]:
-        is_larger = _size(odd[:1]) > size
-        alike = [each for each in odd if (_size([each]) > size) == is_larger]
+        is_larger = _own_size(odd[0]) > size
+        alike = [each for each in odd if (_own_size(each) > size) == is_larger]
         raise _ask_for_unit(alike, used, answers, (_IN_PERCENT[unit] if is_larger else unit,))
     if not says_percent and (volatility > _PERCENT_UP_TO or (lowest < -100 and volatility > _PERCENT_FROM)):
         group[0].doubt = "are large even for percent, and look like money or basis points"
@@ -210,9 +210,12 @@ def _ask_for_unit(
 
 
 def _size(group: list[Candidate]) -> float:
+    return median([size for size in map(_own_size, group) if size] or [0.0])
+
+
+def _own_size(candidate: Candidate) -> float:
     """The typical size of a period's return."""
-    sizes = [each.shape.size if each.unit == "return" else each.shape.step for each in group]
-    return median([size for size in sizes if size] or [0.0])
+    return candidate.shape.size if candidate.unit == "return" else candidate.shape.step
 
 
 def _builds_up(shape: Shape) -> bool:

@@ -1,0 +1,120 @@
+"""Several files as one table, in which each is a variant named after its file."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+import numpy as np
+import pandas as pd
+
+from cv_engine._core.errors import InputError
+from cv_engine._core.periods import year_length
+from cv_engine._core.wording import counted, quote, quote_some
+from cv_engine.reading.ambiguity import Ambiguity
+from cv_engine.reading.files.limits import check_series, check_shape
+from cv_engine.reading.files.sources import TABLE_ENDINGS
+from cv_engine.reading.meaning.series import check_names
+from cv_engine.reading.options import Answers
+from cv_engine.reading.parameters import parse_parameters
+from cv_engine.reading.table import Table
+from cv_engine.reading.windows import shared_dates
+
+_BESIDE_THE_RESULTS = (
+    r"positions?|holdings|weights|orders|signals|summary|stats|metrics|config|params|parameters|logs?|持仓|汇总",
+    r"trades?|transactions|fills|deals|交易(记录|明细|详情)",
+)
+"""How the names of files end that a backtester writes beside its results. Trades serve where there is no curve."""
+_MOST_NOTES = 20
+_TOGETHER = "With its files side by side, the table"
+
+
+def read_variants(files: list[tuple[str, bytes]], answers: Answers, read: Callable[[bytes, Answers], Table]) -> Table:
+    """Every file is read before units are asked about, so that one answer settles them all."""
+    results = files
+    for ending in _BESIDE_THE_RESULTS:
+        results = [file for file in results if not re.search(rf"(?i)(?<![a-z])({ending})\.\w+$", file[0])] or results
+    tables: dict[str, Table] = {}
+    questions: list[Ambiguity] = []
+    n_series = longest = 0
+    for variant, (name, content) in zip(_variant_names([name for name, _ in results]), results, strict=True):
+        try:
+            tables[variant] = table = read(content, replace(answers, is_for_several=True))
+        except InputError as error:
+            error.args = (f"{quote(name)}: {error}",)
+            if not isinstance(error, Ambiguity) or error.option != "units":
+                raise
+            questions.append(error)
+            continue
+        if table.paths is not None or table.run is not None or table.splits is not None:
+            raise InputError(f"{quote(name)} holds splits or a saved run, not one variant. Open it alone.")
+        n_series, longest = n_series + table.returns.shape[1], max(longest, len(table.returns))
+        check_series(n_series - 1)  # One may yet be the benchmark.
+        check_shape(longest, n_series, _TOGETHER)
+    if questions:
+        for label, units in questions[0].choices.items():
+            units |= {name: unit for other in questions[1:] for name, unit in other.choices[label].items()}
+        raise questions[0]
+    notes = [f"Read from {counted(len(tables), 'file')}: {quote_some(list(tables))}."]
+    if left_out := sorted(dict(files).keys() - dict(results).keys()):
+        notes.append(f"Left out as records beside the results: {quote_some(left_out)}.")
+    return replace(_side_by_side(tables, answers), notes=(*notes, *_notes_once(tables)))
+
+
+def _variant_names(paths: list[str]) -> list[str]:
+    """What tells files apart: their paths without endings, and without the parts that they all share."""
+    stems = [path.rpartition(".")[0] if path.lower().endswith(TABLE_ENDINGS) else path for path in paths]
+    parts = [PurePosixPath(stem.replace("\\", "/")).parts or (stem,) for stem in stems]
+    shared = set.intersection(*map(set, parts))
+    names = ["/".join(part for part in some if part not in shared) or some[-1] for some in parts]
+    times_used = Counter(names)
+    return [name if times_used[name] == 1 else f"{name} ({place})" for place, name in enumerate(names, 1)]
+
+
+def _side_by_side(tables: dict[str, Table], answers: Answers) -> Table:
+    every = list(tables.values())
+    readings = {reading.name: reading for table in every for reading in table.readings}
+    available = list(dict.fromkeys(name for table in every for name in table.available))
+    check_names(answers, available, list(readings))
+    undated = [file for file, table in tables.items() if not isinstance(table.returns.index, pd.DatetimeIndex)]
+    if 0 < len(undated) < len(tables):
+        raise InputError(f"There are no dates in {quote_some(undated)}, unlike the rest. Add them, or leave it out.")
+    dates = every[0].returns.index.append([table.returns.index for table in every[1:]]).unique().sort_values()
+    check_shape(len(dates), sum(table.returns.shape[1] for table in every), _TOGETHER)
+    subject = "strategy" if any(table.subject == "strategy" for table in every) else "market"
+    benchmarks = [table.benchmark for table in every if table.benchmark is not None]
+    series: dict[str, pd.Series[float]] = {}
+    for file, table in tables.items():
+        # Before its first trade and after its last, a variant earns nothing.
+        returns = table.returns.reindex(dates, fill_value=0.0 if table.from_trades else np.nan)
+        for column, values in returns.items():
+            name = file if returns.shape[1] == 1 else f"{file}/{column}"
+            if table.subject == subject or name == answers.benchmark:
+                series[name] = values
+            else:  # A market beside strategies.
+                benchmarks.append(values.rename(name).dropna())
+    frame = pd.DataFrame(series)
+    return replace(
+        every[0],
+        returns=frame,
+        kind="prices" if all(table.kind == "prices" for table in every) else "returns",
+        periods_per_year=year_length(answers.periods_per_year, shared_dates(frame)),
+        columns=tuple(dict.fromkeys(name for table in every for name in table.columns)),
+        available=tuple(available),
+        benchmark=max(benchmarks, key=len, default=None),
+        subject=subject,
+        readings=tuple(readings.values()),
+        parameters=parse_parameters(series),
+    )
+
+
+def _notes_once(tables: dict[str, Table]) -> list[str]:
+    """Each note once, with the files that it concerns unless that is all of them."""
+    files: dict[str, list[str]] = {}
+    for file, table in tables.items():
+        for note in table.notes:
+            files.setdefault(note, []).append(file)
+    notes = [note if len(some) == len(tables) else f"{quote_some(some, 3)}: {note}" for note, some in files.items()]
+    rest = notes[_MOST_NOTES:]
+    return notes[:_MOST_NOTES] + ([f"And {counted(len(rest), 'more note')}."] if rest else [])
