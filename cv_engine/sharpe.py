@@ -1,5 +1,7 @@
 """The Sharpe ratio, its sampling error, and the published formulas that deflate it. All ratios are annualised."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -58,7 +60,7 @@ class SharpeEstimate:
     is_smoothed: bool
 
     @classmethod
-    def of(cls, values: Floats, periods_per_year: float, risk_free: float = 0.0) -> "SharpeEstimate":
+    def of(cls, values: Floats, periods_per_year: float, risk_free: float = 0.0) -> SharpeEstimate:
         """The estimate for one series of returns that were checked already."""
         n_obs = len(values)
         n_cosines = min(max(2, int(0.4 * n_obs ** (2 / 3) + 1e-9)), n_obs - 1)
@@ -149,9 +151,7 @@ def sharpe_ratio(returns: ArrayLike, *, periods_per_year: float | None = None, r
     """
     series = one_series(returns, fractions=bool(risk_free))
     year = year_length(periods_per_year, series.index)
-    return float(
-        column_sharpes(np.asarray(series)[:, np.newaxis], year, real_number("risk_free", risk_free))[0]
-    )
+    return float(column_sharpes(np.asarray(series)[:, np.newaxis], year, real_number("risk_free", risk_free))[0])
 
 
 def estimate_sharpe(
@@ -368,7 +368,7 @@ def effective_trials(returns: ArrayLike | pd.DataFrame) -> float:
 
 def one_series(
     returns: ArrayLike | pd.DataFrame, name: str = "returns", *, fractions: bool = False
-) -> "pd.Series[float]":
+) -> pd.Series[float]:
     """Checked returns that must have a single column."""
     frame = number_frame(returns, name)
     if frame.shape[1] != 1:

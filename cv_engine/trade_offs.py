@@ -1,5 +1,7 @@
 """More blocks or longer blocks, for CSCV; more paths or more training data, for CPCV."""
 
+from __future__ import annotations
+
 from collections.abc import Container, Iterable
 from math import comb
 from typing import Any

@@ -1,5 +1,7 @@
 """Seeded returns whose truth is known. All are normal with a standard deviation of 0.01, and never demeaned."""
 
+from __future__ import annotations
+
 import numpy as np
 import pandas as pd
 
@@ -51,7 +53,7 @@ def simulate_strategies(
 
 def simulate_break(
     n_periods: int = 2000, *, before: float = 0.2, after: float = -0.2, at: float = 0.25, rng: Seed = 0
-) -> "pd.Series[float]":
+) -> pd.Series[float]:
     """Returns with a structural break: an AR(1) whose coefficient changes once.
 
     Parameters

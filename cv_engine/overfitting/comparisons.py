@@ -1,5 +1,7 @@
 """Two more readings of CSCV's splits: the winner against a random pick, and one strategy against itself."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,5 +1,7 @@
 """The deflated Sharpe ratio of the best variant, from the returns themselves."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -49,7 +51,7 @@ class Deflation:
     is_ruined: bool
 
     @classmethod
-    def of(cls, search: Search, n_trials: float | None) -> "Deflation":
+    def of(cls, search: Search, n_trials: float | None) -> Deflation:
         """The deflation of a search that was checked already."""
         n_columns = len(search.names)
         return cls(

@@ -1,5 +1,7 @@
 """The two forces on S, simulated: few blocks miss a lasting edge, short ones fall for a passing one."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
 

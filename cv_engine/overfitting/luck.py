@@ -1,5 +1,7 @@
 """The reality check: did the best variant earn more than the luckiest of them would have?"""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -9,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Floats, Seed, real_number, returns_frame, whole_number
-from cv_engine._core.wording import number_text, quote
+from cv_engine._core.wording import counted, number_text, quote
 from cv_engine.overfitting._memory import memory_p_value, stretch_sums
 from cv_engine.overfitting._search import Search
 from cv_engine.overfitting.no_skill import LEVEL
@@ -62,7 +64,7 @@ class RealityCheck:
     is_ruined: bool
 
     @classmethod
-    def of(cls, search: Search, n_trials: float | None, n_draws: int, rng: Seed) -> "RealityCheck":
+    def of(cls, search: Search, n_trials: float | None, n_draws: int, rng: Seed) -> RealityCheck:
         """The check of a search that was checked already."""
         n_columns, estimate = len(search.names), search.estimate
         n_trials = max(n_columns, 1 if n_trials is None else real_number("n_trials", n_trials, least=1))
@@ -93,14 +95,21 @@ class RealityCheck:
         """Whether `p_value` is 0.05 or less."""
         return self.p_value <= LEVEL
 
+    @property
+    def reason(self) -> str:
+        """The grounds for `passes`, in words."""
+        if self.is_ruined:
+            return "It lost everything."
+        chance = "under 0.001" if self.p_value < 0.001 else f"{self.p_value:.3f}"
+        tried = counted(round(self.n_trials), "variant")
+        return f"With {tried} tried, the chance that luck alone does as well is {chance}."
+
     def __repr__(self) -> str:
         rival = "cash" if self.benchmark is None else quote(self.benchmark)
         outcome = "beat" if self.passes else "did not beat"
         return (
-            f"{quote(self.best)} {outcome} {rival} by more than luck (p = {self.p_value:.3f}).\n"
-            f"Its Sharpe beyond {rival} is {number_text(self.statistic)}"
-            f"{', but it lost everything' if self.is_ruined else ''}. "
-            f"With {self.n_trials:,.0f} tried, luck reaches {number_text(self.bar)} one time in twenty."
+            f"{quote(self.best)} {outcome} {rival} by more than luck. Its Sharpe beyond {rival} is "
+            f"{number_text(self.statistic)}; luck reaches {number_text(self.bar)} one time in twenty.\n{self.reason}"
         )
 
 

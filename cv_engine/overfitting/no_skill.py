@@ -1,5 +1,7 @@
 """What PBO would be if no strategy had skill, found by flipping the signs of whole blocks."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from typing import Literal

@@ -1,5 +1,7 @@
 """What one fixed history shows in place of CPCV paths: its Sharpe group by group, and resampled histories."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,7 +40,7 @@ class Resampled:
     ((500, 200), (200,))
     """
 
-    returns: "pd.Series[float]"
+    returns: pd.Series[float]
     histories: pd.DataFrame
     block_length: int
     periods_per_year: float

@@ -1,5 +1,7 @@
 """Combinatorially symmetric cross-validation (CSCV) and the probability of backtest overfitting (PBO)."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -40,7 +42,7 @@ class Blocks:
     @classmethod
     def of(
         cls, frame: pd.DataFrame, n_blocks: int, metric: Metric, periods_per_year: float | None, risk_free: float
-    ) -> "Blocks":
+    ) -> Blocks:
         one_of("metric", metric, METRICS)
         length, rest = divmod(len(frame), block_count(n_blocks))
         if length < MIN_BLOCK_LENGTH:
@@ -109,7 +111,7 @@ class CSCVResult:
     blocks: Blocks
 
     @classmethod
-    def of(cls, blocks: Blocks, metric: Metric, max_splits: int | None, rng: Seed) -> "CSCVResult":
+    def of(cls, blocks: Blocks, metric: Metric, max_splits: int | None, rng: Seed) -> CSCVResult:
         """The CSCV of returns that were cut into blocks already."""
         blocks.check_rankable()
         halves = draw_halves(len(blocks.moments.count), max_splits, rng)
@@ -202,7 +204,7 @@ class CSCVResult:
         return float(np.mean(self.out_of_sample_sharpe < 0))
 
     @property
-    def win_share(self) -> "pd.Series[float]":
+    def win_share(self) -> pd.Series[float]:
         """The share of the splits that each variant wins."""
         return pd.Series(np.bincount(self.winners, minlength=self.n_strategies) / self.n_splits, self.names)
 

@@ -1,5 +1,7 @@
 """Three answers about a backtest: did it beat its benchmark, does picking the best work, and is there enough of it?"""
 
+from __future__ import annotations
+
 import math
 import textwrap
 from collections.abc import Hashable
@@ -194,10 +196,10 @@ class Verdict:
 
     def _benchmark_reason(self) -> str:
         if self.check.is_ruined:
-            return "It lost everything."
+            return self.check.reason
         if self.is_its_benchmark:
             return f"It moves exactly with {self._rival}, so it takes no risk of its own to test."
-        found = f"With {self.n_trials:,.0f} tried, luck does as well with a probability of {self.p_value:.3f}."
+        found = self.check.reason
         if self.beta is None:
             return f"{found} There is no benchmark, and anything long a rising market beats cash."
         beyond = (
@@ -212,16 +214,16 @@ class Verdict:
             return "An account that has lost everything cannot recover."
         if self.is_its_benchmark:
             return f"Nothing varies beyond {self._rival}, so no length can be worked out."
-        years = number_text(self.years, 1 if self.years >= 1 else 2)
+        years = number_text(self.years, 1 if self.years >= 0.5 else 2)
         if self._has_few_periods:
             return f"It has {self._beyond.n_obs} returns, and fewer than {FEWEST_PERIODS} settle nothing."
         if self.long_enough == "no":
             # Rounded up, so that the years needed never read as the years at hand.
             needed = number_text(math.ceil(10 * self.years_needed + 0.5) / 10, 1)
-            return f"It covers {years} years. If this Sharpe held, it would take about {needed} to settle the matter."
+            return f"It covers {years} years. If this Sharpe held, about {needed} years would settle the matter."
         if self.check.passes:
             return f"Its {years} years are enough to tell this Sharpe from luck."
-        return f"Its {years} years are enough to rule out a Sharpe of {GOOD_SHARPE:g} beyond {self._rival}."
+        return f"Its {years} years are enough to rule out a Sharpe as high as {GOOD_SHARPE:g} beyond {self._rival}."
 
 
 def judge(
