@@ -1,10 +1,12 @@
 """Features that read back into test labels: what a missing or short embargo is worth."""
 
 from dataclasses import replace
+from functools import cache
 
 from cv_engine.examples.models import Ridge
 from cv_engine.experiments.market import Market
 from cv_engine.sharpe import sharpe_ratio
+from cv_engine.splitting.purging import Segment
 from cv_engine.splitting.splitters import PurgedKFold
 
 N_ROWS, N_FOLDS, HORIZON, LOOKBACK = 1000, 10, 5, 500
@@ -19,8 +21,7 @@ def embargo_gain(seed: int) -> dict[int, float]:
     data = replace(data, features=data.features[[f"return_{LOOKBACK}"]])
 
     def sharpe(declared: int) -> float:
-        plan = PurgedKFold(N_FOLDS, horizon=HORIZON, lookback=declared).plan(N_ROWS)
-        return sharpe_ratio(data.trade(data.predict(Ridge(), (plan.segments([fold]) for fold in range(N_FOLDS)))))
+        return sharpe_ratio(data.trade(data.predict(Ridge(), _folds(declared))))
 
     honest = sharpe(LOOKBACK)
     return {declared: sharpe(declared) - honest for declared in DECLARED}
@@ -29,3 +30,9 @@ def embargo_gain(seed: int) -> dict[int, float]:
 def gains(seed: int) -> dict[str, float]:
     """`embargo_gain`, with each embargo named."""
     return {f"Embargo of {days} days" if days else "No embargo": gain for days, gain in embargo_gain(seed).items()}
+
+
+@cache
+def _folds(declared: int) -> list[list[Segment]]:
+    plan = PurgedKFold(N_FOLDS, horizon=HORIZON, lookback=declared).plan(N_ROWS)
+    return [plan.segments([fold]) for fold in range(N_FOLDS)]

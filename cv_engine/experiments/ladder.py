@@ -56,10 +56,16 @@ def market(seed: int, *, edge: bool = False) -> Market:
 def folds(rung: str, seed: int = 0, n_folds: int = N_FOLDS) -> list[list[Segment]]:
     """Each fold's timeline. Walk-forward leaves the first fifth untested, to have a past to learn from."""
     one_of("rung", rung, RUNGS)
-    gaps = _GAPS[rung]
     if rung.startswith("Shuffled"):
         fold_of_row = np.random.default_rng([seed, 1]).permutation(N_ROWS) % n_folds
-        return [gaps.segments(runs_of(fold_of_row == fold)) for fold in range(n_folds)]
+        return [_GAPS[rung].segments(runs_of(fold_of_row == fold)) for fold in range(n_folds)]
+    return list(_contiguous_folds(rung, n_folds))
+
+
+@lru_cache(maxsize=16)
+def _contiguous_folds(rung: str, n_folds: int) -> list[list[Segment]]:
+    """They are the same in every draw."""
+    gaps = _GAPS[rung]
     if rung.startswith("Walk-forward"):
         plan = WalkForward(n_folds - 1, horizon=gaps.horizon).plan(N_ROWS)
         return [plan.segments([fold]) for fold in range(n_folds // 5, n_folds)]

@@ -1,7 +1,7 @@
 """An experiment's many draws, computed in the workers and shared by everyone who asks for the same."""
 
 from collections.abc import Hashable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import pandas as pd
@@ -13,6 +13,11 @@ from cv_engine.plot.lesson_figures import error_of_mean
 from pages.server import workers
 from pages.ui.waiting import result_of
 
+Job = tuple[Hashable, ...]
+"""The arguments of `repeat` for a part of the draws."""
+
+_one_at_a_time = ThreadPoolExecutor(1, "early draws")
+"""Nobody waits for an early draw, so all of them together take only one worker."""
 _JOBS = 5
 """Several short jobs use every core, and let other people's pages in between."""
 
@@ -37,26 +42,29 @@ class Draws:
         arguments = "".join(f", {argument!r}" for argument in self.arguments)
         return f"repeat({module}.{self.experiment.__name__}, {self.seeds}{arguments})"
 
-    def start(self) -> list[Future[pd.DataFrame]]:
-        return [
-            workers.submit(repeat, self.experiment, self.seeds[job::_JOBS], *self.arguments) for job in range(_JOBS)
-        ]
+    @property
+    def jobs(self) -> list[Job]:
+        return [(self.experiment, self.seeds[first::_JOBS], *self.arguments) for first in range(_JOBS)]
 
     def table(self) -> pd.DataFrame:
         """One row for each draw."""
-        jobs = self.start()
+        known: pd.DataFrame | None = workers.CACHE.peek((self,))
+        if known is not None:
+            return known
+        started = [workers.submit(repeat, *job) for job in self.jobs]
         try:
-            return pd.concat([result_of(job) for job in jobs]).sort_index()
+            table = pd.concat([result_of(job) for job in started]).sort_index()
         finally:
-            for job in jobs:
+            for job in started:
                 job.cancel()
+        return workers.CACHE.get((self,), lambda: table)
 
 
 def start_early(needed: Sequence[Draws]) -> None:
     """Have these draws computed for later, in place of any that this user's last question still waits for."""
-    for job in st.session_state.get("early draws", ()):
-        job.cancel()
-    st.session_state["early draws"] = [job for draws in needed for job in draws.start()]
+    for waiting in st.session_state.get("early jobs", ()):
+        waiting.cancel()
+    st.session_state["early jobs"] = [_one_at_a_time.submit(_run, job) for draws in needed for job in draws.jobs]
 
 
 def mean_text(values: "pd.Series[float]") -> str:
@@ -67,3 +75,7 @@ def mean_text(values: "pd.Series[float]") -> str:
 def print_means(name: str) -> str:
     """The Python that prints what `mean_text` writes, for each column of the table called `name`."""
     return f'print(pd.DataFrame({{"mean": {name}.mean(), "±": 2 * {name}.sem()}}).round(2))'
+
+
+def _run(job: Job) -> None:
+    workers.submit(repeat, *job).result()

@@ -18,8 +18,8 @@ _ANSWER = f"{_LOOKBACK} after the block"
 _OPTIONS = ("None", f"{_HORIZON} after the block", _ANSWER, f"{_LOOKBACK} on each side")
 _GAIN = "Sharpe gained (annualised)"
 _SET_UP = f"""
-Each line is one day. Its features read the last **w = {_LOOKBACK}** days: the thin bar. Its label covers that day and
-the next **h = {_HORIZON}**: the thick bar. The shade marks the days that the test labels cover.
+Each line is one day. Its features read the last **w = {_LOOKBACK}** days: the thin bar. Its label runs
+**h = {_HORIZON}** days ahead: the thick bar. The shade marks the days that the test labels cover.
 
 We have *purged* each training day whose label touches the shade.
 """

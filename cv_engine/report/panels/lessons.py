@@ -44,7 +44,7 @@ def simulated_price(study: Study) -> Panel:
     """Lesson 1, before the reveal."""
     settings = study.settings
     returns = ladder.market(settings.seed, edge=settings.plant_edge).returns.rename("The simulated price")
-    return Panel([Chart("The simulated price", plot.growth.drawing(returns, height=300))])
+    return Panel([Chart("The simulated price", plot.growth.drawing(returns, height=_HEIGHT))])
 
 
 def one_rung(study: Study) -> Panel:
@@ -66,7 +66,7 @@ def ten_folds(study: Study) -> Panel:
     """Lesson 2, before the reveal. The leaks are not marked, since they are the answer."""
     folds = ladder.folds("Contiguous folds", n_folds=10)
     lanes = [Lane.of(number, segments, 0, 0) for number, segments in enumerate(folds)]
-    return Panel([Chart("Ten folds", timeline(lanes, pd.RangeIndex(ladder.N_ROWS), unit="Fold", height=300))])
+    return Panel([Chart("Ten folds", timeline(lanes, pd.RangeIndex(ladder.N_ROWS), unit="Fold", height=_HEIGHT))])
 
 
 def purged_rows(study: Study) -> Panel:
@@ -124,7 +124,7 @@ def honest_backtest(study: Study) -> Panel:
     settings = study.settings
     returns = shortcuts.with_shortcuts(settings.seed, edge=settings.plant_edge).returns[0]
     name = "The honest backtest"
-    return Panel([Chart(name, plot.growth.drawing(returns.rename(name), height=300))])
+    return Panel([Chart(name, plot.growth.drawing(returns.rename(name), height=_HEIGHT))])
 
 
 def six_splits(study: Study) -> Panel:
