@@ -1,5 +1,7 @@
 """Two checks for leakage on one's own data."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 

@@ -1,5 +1,7 @@
 """A model's backtest paths: fit it afresh in each split, stitch its positions, then book them."""
 
+from __future__ import annotations
+
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import closing
@@ -129,7 +131,7 @@ class Options:
     progress: Progress | None
 
     @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> "Options":
+    def among(cls, arguments: Mapping[str, Any]) -> Options:
         """The options among all the arguments of a call."""
         return cls(**{option.name: arguments[option.name] for option in fields(cls)})
 
@@ -194,7 +196,7 @@ class Backtester:
 
     def run(
         self, fits: Sequence[Fit], *, done: int = 0, to_follow: int = 0
-    ) -> "closing[Generator[Forecast, None, None]]":
+    ) -> closing[Generator[Forecast, None, None]]:
         """The fits' forecasts, in order. Progress also counts the fits `done` before these and those `to_follow`."""
         progress = self.options.progress
         report = (lambda some, total: progress(done + some, done + total + to_follow)) if progress else None

@@ -1,5 +1,7 @@
 """Backtest paths: one out-of-sample return for each period, several times over, and their statistics."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -37,7 +39,7 @@ _QUANTILES = {"worst": 0.0, "lower_quartile": 0.25, "median": 0.5, "upper_quarti
 class Reselection(Protocol):
     """A choice among variants that can be made again at another cost."""
 
-    def paths(self, cost_bps: float) -> "Paths": ...
+    def paths(self, cost_bps: float) -> Paths: ...
     def break_even_cost_bps(self, hurdle: float) -> float: ...
 
 
@@ -108,7 +110,7 @@ class Paths:
         object.__setattr__(self, "total_paths", max(self.total_paths, self.n_paths))
 
     @classmethod
-    def of_series(cls, returns: ArrayLike, *, periods_per_year: float | None = None, risk_free: float = 0.0) -> "Paths":
+    def of_series(cls, returns: ArrayLike, *, periods_per_year: float | None = None, risk_free: float = 0.0) -> Paths:
         """One fixed history as a single path, so that it has the same statistics and pictures.
 
         >>> Paths.of_series([0.1, -0.5, 0.2]).drawdown().round(2).ravel().tolist()
@@ -188,7 +190,7 @@ class Paths:
         """
         return self._estimate.interval(confidence)
 
-    def over(self, index: pd.Index) -> "Paths":
+    def over(self, index: pd.Index) -> Paths:
         """These paths' returns on the periods that `index` shares with them, such as those a walk-forward tests."""
         kept = self.returns.index.isin(index)
         if kept.sum() < 2:
@@ -205,7 +207,7 @@ class Paths:
             _selection=None,
         )
 
-    def with_rates(self, *, periods_per_year: float | None = None, risk_free: float | None = None) -> "Paths":
+    def with_rates(self, *, periods_per_year: float | None = None, risk_free: float | None = None) -> Paths:
         """The same returns, annualised at another `periods_per_year` or measured above another `risk_free`."""
         year = self.periods_per_year
         if periods_per_year is not None:
@@ -215,7 +217,7 @@ class Paths:
             return self
         return replace(self, periods_per_year=year, risk_free=rate)
 
-    def with_costs(self, cost_bps: float) -> "Paths":
+    def with_costs(self, cost_bps: float) -> Paths:
         """These paths at another cost. No model is fitted again, but `select_best` picks again, net of that cost."""
         if self.turnover is None:
             raise InputError("These returns come without positions, so no trading costs can be applied.")

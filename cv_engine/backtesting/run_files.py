@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 from collections.abc import Mapping
 from typing import Any
@@ -20,6 +21,7 @@ MAX_ROWS, MAX_COLUMNS = 5_000_000, 20_000
 _MANIFEST = "cv-engine-run.json"
 _MAX_MANIFEST_BYTES = 10_000_000
 _MAX_VALUE_BYTES, _MAX_DATE_BYTES = 26, 40
+_ZONE_NAME = re.compile(r"(?!dateutil)[A-Za-z][\w/:+-]*")
 _PARSED_AT_A_TIME = 1 << 24
 
 
@@ -88,7 +90,7 @@ def _describe(table: pd.DataFrame) -> dict[str, Any]:
     index = table.index
     dates: dict[str, Any]
     if isinstance(index, pd.DatetimeIndex):
-        dates = {"dates": "timestamps", "unit": index.unit, "time_zone": index.tz and str(index.tz)}
+        dates = {"dates": "timestamps", "unit": index.unit, "time_zone": _zone_name(index)}
     elif isinstance(index, pd.PeriodIndex):
         dates = {"dates": "periods", "frequency": index.freqstr}
     elif pd.api.types.is_numeric_dtype(index):
@@ -96,6 +98,16 @@ def _describe(table: pd.DataFrame) -> dict[str, Any]:
     else:
         raise InputError("Only returns that are indexed by dates or numbers can be saved. Use pandas.to_datetime.")
     return {"rows": len(table), "columns": table.shape[1], "index_name": index.name and str(index.name), **dates}
+
+
+def _zone_name(index: pd.DatetimeIndex) -> str | None:
+    """A name such as Asia/Tokyo. A zone that has none is saved as its offset from UTC."""
+    if index.tz is None:
+        return None
+    if _ZONE_NAME.fullmatch(name := str(index.tz)):
+        return name
+    offset = index[0].strftime("%z")
+    return f"UTC{offset[:3]}:{offset[3:5]}"
 
 
 def _to_csv(table: pd.DataFrame) -> bytes:
@@ -142,4 +154,8 @@ def _read_dates(texts: pd.Index, shape: Mapping[str, Any]) -> pd.Index:
     if shape["dates"] == "periods":
         return times.to_period(shape["frequency"])
     times = times.as_unit(shape["unit"])
-    return times.tz_localize("UTC").tz_convert(shape["time_zone"]) if shape["time_zone"] else times
+    if (zone := shape["time_zone"]) is None:
+        return times
+    if not _ZONE_NAME.fullmatch(zone):
+        raise ValueError("its time zone has no proper name")
+    return times.tz_localize("UTC").tz_convert(zone)

@@ -1,5 +1,7 @@
 """One file that holds a whole run: its paths, its variants, its benchmark, and how they were made."""
 
+from __future__ import annotations
+
 import math
 import zipfile
 import zlib
@@ -54,7 +56,7 @@ class SavedRun:
     paths: Paths | None
     variants: pd.DataFrame | None
     parameters: pd.DataFrame | None
-    benchmark: "pd.Series[float] | None"
+    benchmark: pd.Series[float] | None
     periods_per_year: float
     risk_free: float
     cost_bps: float
@@ -84,8 +86,9 @@ def save_run(
     *,
     paths: Paths | None = None,
     variants: ArrayLike | pd.DataFrame | None = None,
-    benchmark: "pd.Series[float] | None" = None,
+    benchmark: pd.Series[float] | None = None,
     periods_per_year: float | None = None,
+    risk_free: float | None = None,
 ) -> None:
     """Write a run to one file, whole or not at all. `cv-engine FILE` and `read_table` open it.
 
@@ -102,8 +105,8 @@ def save_run(
         `Rules.net` brings its parameters and turnover with it.
     benchmark : Series, optional
         The returns to beat, indexed like the others.
-    periods_per_year : float, optional
-        By default, that of the paths or of the search, or else what the dates imply.
+    periods_per_year, risk_free : float, optional
+        By default those of the paths or of the search. Failing that, what the dates imply, and 0.
 
     Examples
     --------
@@ -113,8 +116,7 @@ def save_run(
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     variants = cv.moving_average_rules(market, lookback=5).net(10)
     ...     cv.save_run(f"{folder}/run.zip", variants=variants, benchmark=market.rename("Market"))
-    ...     with open(f"{folder}/run.zip", "rb") as file:
-    ...         load_run(file.read())
+    ...     cv.read_table(f"{folder}/run.zip").run
     A saved run with 4 variants, the benchmark “Market”
     """
     if paths is None and variants is None:
@@ -136,7 +138,9 @@ def save_run(
     if source is not None and periods_per_year is None:
         periods_per_year = source.periods_per_year
     facts["periods_per_year"] = year_length(periods_per_year, dates)
-    facts["risk_free"] = 0.0 if source is None else float(source.risk_free)
+    if risk_free is None:
+        risk_free = 0.0 if source is None else source.risk_free
+    facts["risk_free"] = real_number("risk_free", risk_free)
     write_whole(path, pack(facts, tables))
 
 

@@ -1,5 +1,7 @@
 """The paths of a selection: in each split, trade the variant that did best on the training rows."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property, partial

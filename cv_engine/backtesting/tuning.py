@@ -1,5 +1,7 @@
 """Choosing hyperparameters: by CPCV, by nested selection, and the grid's returns for CSCV."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor

@@ -38,11 +38,10 @@ class VariantReturns(pd.DataFrame):
     """An ordinary DataFrame that remembers its search. Any table computed from it is a plain DataFrame."""
 
     _metadata = ["made_by"]  # noqa: RUF012 (pandas' way to declare an attribute)
-    made_by: Search
+    made_by: Search | None = None
 
 
-def search_of(variants: object) -> Search | None:
+def search_of(variants: Any) -> Search | None:
     """The search that gave this table, unless the table has been changed since."""
-    if isinstance(variants, VariantReturns) and variants.made_by.returns().equals(variants):
-        return variants.made_by
-    return None
+    search = variants.made_by if isinstance(variants, VariantReturns) else None
+    return search if search is not None and search.returns().equals(variants) else None

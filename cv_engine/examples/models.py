@@ -1,5 +1,7 @@
 """Two small regressors that standardise features on their own training rows."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -34,14 +36,14 @@ class RowSummary(NamedTuple):
     """The summed products of each pair of columns, about their means."""
 
     @classmethod
-    def of(cls, X: ArrayLike, y: ArrayLike, weights: Floats | None = None) -> "RowSummary":
+    def of(cls, X: ArrayLike, y: ArrayLike, weights: Floats | None = None) -> RowSummary:
         means, apart = _centred(np.vstack([_features(X), np.asarray(y, dtype=np.float64)]), weights)
         if weights is None:
             return cls(apart.shape[1], means, apart @ apart.T)
         return cls(weights.sum(), means, (apart * weights) @ apart.T)
 
     @classmethod
-    def merged(cls, parts: Sequence["RowSummary"]) -> "RowSummary":
+    def merged(cls, parts: Sequence[RowSummary]) -> RowSummary:
         """The summary of all their rows together."""
         weights, means, products = map(np.array, zip(*parts, strict=True))
         mean, apart = _centred(means.T, weights)

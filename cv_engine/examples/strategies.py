@@ -1,5 +1,7 @@
 """Features, labels and moving-average rules made from one series of returns, all within a lookback."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -30,12 +32,12 @@ def trailing_features(returns: ArrayLike, windows: Iterable[int]) -> pd.DataFram
     return _features(*_series(returns), windows)
 
 
-def forward_return(returns: ArrayLike, horizon: int) -> "pd.Series[float]":
+def forward_return(returns: ArrayLike, horizon: int) -> pd.Series[float]:
     """The label of row t: the summed return over (t, t + horizon]. NaN where that runs past the end."""
     return _labels(*_series(returns), horizon)
 
 
-def features_and_labels(returns: ArrayLike, *, horizon: int, lookback: int) -> tuple[pd.DataFrame, "pd.Series[float]"]:
+def features_and_labels(returns: ArrayLike, *, horizon: int, lookback: int) -> tuple[pd.DataFrame, pd.Series[float]]:
     """The dashboard's forecasting problem, made from one market's returns.
 
     Parameters
@@ -174,7 +176,7 @@ def _features(index: pd.Index, values: Floats, windows: Iterable[int]) -> pd.Dat
     return pd.DataFrame(np.array(list(columns.values())).T, index, list(columns), copy=False)
 
 
-def _labels(index: pd.Index, values: Floats, horizon: int) -> "pd.Series[float]":
+def _labels(index: pd.Index, values: Floats, horizon: int) -> pd.Series[float]:
     labels = np.full(len(values), np.nan)
     ahead = _trailing_sum(np.cumsum(values), whole_number("horizon", horizon, 1))[horizon:]
     labels[: len(ahead)] = ahead

@@ -44,16 +44,19 @@ def replay(positions, returns, *, hold=None, ends=None, book=False, cost_bps=0):
     all_dates = sorted(set(dates))
     if isinstance(returns, pd.DataFrame):
         returns = returns.rename_axis(index="date", columns="asset").stack()
-    market = {}
+    market, known = {}, set(assets)
     for day, asset, value in zip(*dates_and_assets(returns.index), returns, strict=True):
-        if asset in assets and not np.isnan(value):
+        if asset in known and not np.isnan(value):
             market.setdefault(day, {})[asset] = value
 
+    rebalances = {asset: {day for day, its in zip(dates, assets, strict=True) if its == asset} for asset in set(assets)}
+    for day in all_dates if book else ():  # A book is replaced whenever an asset can be traded.
+        for asset in market[max(close for close in market if close <= day)]:
+            rebalances[asset].add(day)
+
     def closing(date, asset):
-        rows = {day for day, its in zip(dates, assets, strict=True) if its == asset}
-        if book:  # The book is replaced whenever the asset can be traded.
-            rows |= {day for day in all_dates if asset in market[max(d for d in market if d <= day)]}
-        later = sorted(day for day in rows if day > date) + [day for day in all_dates if day > max(rows)]
+        rows = sorted(rebalances[asset])
+        later = [day for day in rows if day > date] + [day for day in all_dates if day > rows[-1]]
         return later[hold - 1] if len(later) >= hold else all_dates[-1]
 
     last = list(ends.loc[positions.index]) if hold is None else list(map(closing, dates, assets))
