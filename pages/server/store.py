@@ -149,16 +149,18 @@ class Store:
             now = self._clock()
             self.forget(*max(others, key=lambda key: others[key].size * (now - others[key].last_used + 1)))
 
-    def tidy(self) -> None:
-        """Forget the files that are too old. Of those that no page is using, keep only the compressed content."""
+    def tidy(self) -> int:
+        """Forget old files, and keep only the compressed content of idle ones. Returns about the bytes let go."""
         with self._lock:
             files = dict(self._files)
+        size_before = sum(kept.size for kept in files.values())
         for key, kept in files.items():
             idle_seconds = self._clock() - kept.last_used
             if idle_seconds > HOURS_KEPT * 3600:
                 self.forget(*key)
             elif idle_seconds > _SECONDS_A_TABLE_IS_KEPT:
                 kept.drop_tables()
+        return size_before - sum(kept.size for kept in files.values())
 
 
 STORE = Store()

@@ -7,6 +7,7 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+import pyarrow as pa
 import streamlit as st
 from starlette.formparsers import MultiPartParser
 from starlette.middleware import Middleware
@@ -28,6 +29,7 @@ _SECONDS_BETWEEN_TIDYING = 30
 async def lifespan(app: st.App) -> AsyncIterator[None]:
     """Prepare the process before the first request."""
     MultiPartParser.spool_max_size = sys.maxsize  # Starlette writes an upload above this size to a temporary file.
+    pa.set_memory_pool(pa.system_memory_pool())  # Arrow's own pool never gives back what reading a large file took.
     _allow_more_open_files()
     threading.Thread(target=_warm_up, daemon=True).start()
     tidying = asyncio.create_task(_keep_tidy())
@@ -40,7 +42,13 @@ async def _keep_tidy() -> None:
     """Files age while nobody visits, too."""
     while True:
         await asyncio.sleep(_SECONDS_BETWEEN_TIDYING)
-        await asyncio.to_thread(STORE.tidy)
+        await asyncio.to_thread(_tidy)
+
+
+def _tidy() -> None:
+    if STORE.tidy():
+        gc.collect()  # A page that has ended holds its table in a cycle of references.
+    pa.system_memory_pool().release_unused()
 
 
 def _allow_more_open_files() -> None:
