@@ -14,8 +14,8 @@ Sharpe measured on it has a standard error of about $1/\sqrt{\text{years in the 
 block is marginal, 120 is reasonable and 250 is robust.
 
 The two curves come from simulated strategies. An edge counts as found when PBO is lower than in 95 % of runs on pure
-noise. In one simulation, one strategy has a lasting Sharpe of 1.5. In the other, edges come and go with the half-life
-that you set. Short blocks put the same passing episode on both sides of a split, so it seems to last.
+noise. In one simulation, one strategy has the lasting Sharpe that you set. In the other, edges come and go with
+your half-life. Short blocks put the same passing episode on both sides of a split, so it seems to last.
 
 **Groups, for paths.** $N$ groups with $k$ tested need $\binom{N}{k}$ fits and give $\binom{N-1}{k-1}$ paths. Each fit
 sees at most $1-k/N$ of the rows, less up to $2h+w$ rows for each test block.
@@ -38,8 +38,8 @@ with st.sidebar:
     controls.rates(study)
 
 show.title("How many blocks, and how long?", f"For a history as long as that of {study.data.name}.")
-if live.panel(trade_offs.blocks, study, live.blocks_slider(study), "half_life").problem:
-    st.stop()
+lasting = live.Slider("lasting_sharpe", value=split_views.lasting_sharpe(study))
+live.panel(trade_offs.blocks, study, live.blocks_slider(study), "half_life", lasting)
 
 st.subheader("How many groups, and how many tested?", anchor=False)
 live.panel(trade_offs.groups, study, "n_groups", "n_test_groups", "horizon", "lookback")

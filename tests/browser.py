@@ -111,6 +111,13 @@ def settle(page, *, timeout=60):
     raise TimeoutError(f"{page.url} was still changing after {timeout} s.")
 
 
+def numbers(page):
+    """The headline figures on the page, by their labels."""
+    return dict(
+        page.locator(".cv-number").evaluate_all("all => all.map(one => [...one.children].map(c => c.textContent))")
+    )
+
+
 def slider(page, label):
     return page.get_by_role("slider", name=label, exact=True)
 

@@ -15,13 +15,17 @@ PAGES = [
 ]
 
 
+def python_blocks(page):
+    """Blank lines in front of each make a traceback point at the page's own line."""
+    text = page.read_text("utf-8")
+    return ["\n" * text.count("\n", 0, block.start(1)) + textwrap.dedent(block[1]) for block in BLOCK.finditer(text)]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_python_blocks_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text, namespace = page.read_text("utf-8"), {"__name__": "__main__"}
-    for block in BLOCK.finditer(text):
-        # Blank lines in front make a traceback point at the page's own line.
-        source = "\n" * text.count("\n", 0, block.start(1)) + textwrap.dedent(block[1])
+    namespace = {"__name__": "__main__"}
+    for source in python_blocks(page):
         exec(compile(source, page, "exec"), namespace)
     assert namespace.keys() > {"__name__", "__builtins__"}
 

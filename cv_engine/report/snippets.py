@@ -62,11 +62,12 @@ def verdict(study: Study) -> str:
 
 def trade_offs(study: Study) -> str:
     settings, year = study.settings, f"periods_per_year={study.rates.periods_per_year!r}"
+    edges = f"half_life={settings.half_life}, sharpe={split_views.lasting_sharpe(study)}"
     size = f"{len(study.ranked_periods)}, {split_views.simulated_strategies(study)}"
     gaps = f"horizon={settings.horizon}, lookback={settings.lookback}, embargo={settings.embargo!r}"
     return _script(
         f"blocks = cv.trade_offs.block_choices({len(study.ranked_periods)}, {year})",
-        f"forces = cv.trade_offs.block_forces({size}, half_life={settings.half_life}, {year})",
+        f"forces = cv.trade_offs.block_forces({size}, {edges}, {year})",
         f"groups = cv.trade_offs.group_choices({len(study.periods)}, {gaps})",
         f"print(blocks, forces, groups[groups['N'] == {settings.n_groups}], sep='\\n')",
         f"cv.plot.block_forces(forces, current={settings.n_blocks}).show()",

@@ -18,7 +18,7 @@ SOURCES = {
     "break": "Simulated: a structural break",
     "file": "Your file",
 }
-SUBJECTS = {"strategy": "Strategies: judge them as they are", "market": "A market: try example strategies on it"}
+SUBJECTS = {"strategy": "Strategies to judge", "market": "A market to trade"}
 EXAMPLES = {
     "ridge": "Ridge forecast",
     "neighbors": "Nearest-neighbour forecast",
@@ -110,7 +110,13 @@ class Settings:
     # The data, and whose strategy it is.
     source: str = _setting("ecb", "data", "Data", choices=SOURCES)
     file: str | None = _setting(None, "file", "File")
-    subject: str | None = _setting(None, "subject", "The series are", choices=SUBJECTS)
+    subject: str | None = _setting(
+        None,
+        "subject",
+        "The series are",
+        "Strategies are judged as they are. On a market, we try our own example strategies.",
+        choices=SUBJECTS,
+    )
     strategy: str = _setting(
         "ridge",
         "strategy",
@@ -133,11 +139,20 @@ class Settings:
     half_life: int = _setting(
         60,
         "life",
-        "Half-life of a passing edge",
+        "Passing edge's half-life",
         "After this many periods, half of the edge is gone.",
         low=10,
         high=250,
         step=5,
+    )
+    lasting_sharpe: float | None = _setting(
+        None,
+        "lasts",
+        "Lasting edge's Sharpe",
+        "The true Sharpe of the one simulated strategy with skill.",
+        low=0.1,
+        high=5.0,
+        step=0.1,
     )
     break_percent: int = _setting(
         25, "at", "Break at (% of the history)", "At 100 there is no break.", low=10, high=100, step=5

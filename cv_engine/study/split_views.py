@@ -1,20 +1,25 @@
 """The splits that a study shows, and the other ways that it could be cut."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
 from cv_engine import trade_offs
+from cv_engine._core.errors import InputError
 from cv_engine.plot.split_figures import MOST_SPLITS
 from cv_engine.splitting.layout import SplitLayout, lay_out
 from cv_engine.splitting.splitters import Splitter
 from cv_engine.study.cache import cached
 from cv_engine.study.datasets import Dataset
+from cv_engine.study.settings import CONTROLS
 from cv_engine.study.study import Study
 
 USUAL_STRATEGIES = 20
 """How many strategies are simulated for data that holds only one."""
+_FINDABLE_ERRORS = 4.0
+"""An edge of this many standard errors is mostly found. It is a Sharpe of 1.5 over seven years."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +37,7 @@ class SplitView:
     def periods(self) -> pd.Index:
         if (n_periods := self.study.settings.n_periods) is not None:
             return pd.RangeIndex(n_periods)
-        return self.layout.periods if self.is_users else self.study.periods
+        return self.layout.periods if self.is_users else _periods_to_split(self.study)
 
     @property
     def splitter(self) -> Splitter | None:
@@ -71,7 +76,7 @@ def group_choices(study: Study) -> pd.DataFrame:
     settings = study.settings
     return study.cache.call(
         trade_offs.group_choices,
-        len(study.periods),
+        len(_periods_to_split(study)),
         horizon=settings.horizon,
         lookback=settings.lookback,
         embargo=settings.embargo,
@@ -85,8 +90,17 @@ def block_forces(study: Study) -> pd.DataFrame:
         len(study.ranked_periods),
         simulated_strategies(study),
         half_life=study.settings.half_life,
+        sharpe=lasting_sharpe(study),
         periods_per_year=study.rates.periods_per_year,
     )
+
+
+def lasting_sharpe(study: Study) -> float:
+    """The lasting edge to simulate. Unless the user sets one, it is neither obvious nor hopeless in this history."""
+    if (chosen := study.settings.lasting_sharpe) is not None:
+        return chosen
+    years = max(1, len(study.ranked_periods)) / study.rates.periods_per_year
+    return float(CONTROLS["lasting_sharpe"].parse(f"{_FINDABLE_ERRORS / math.sqrt(years):.1f}"))
 
 
 def simulated_strategies(study: Study) -> int:
@@ -101,6 +115,12 @@ def recommended_blocks(study: Study) -> int:
 
 def recommended_groups(study: Study) -> tuple[int, int] | None:
     return trade_offs.recommend_groups(group_choices(study), len(study.periods), study.rates.periods_per_year)
+
+
+def _periods_to_split(study: Study) -> pd.Index:
+    if len(study.periods) < study.settings.n_groups and study.settings.strategy == "rules":
+        raise InputError("The moving averages use up the history before they can trade. Lower the feature lookback w.")
+    return study.periods
 
 
 @cached

@@ -8,8 +8,9 @@ import zipfile
 import pytest
 
 import cv_engine as cv
-from tests.browser import CHROMIUM, chromium, move_slider, serve, settle
+from tests.browser import CHROMIUM, chromium, move_slider, numbers, serve, settle
 from tests.dashboard.driving import ROOT, returns_table
+from tests.test_docs import python_blocks
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None and not os.environ.get("CI"), reason="Chromium is not on the PATH")
 QUESTIONS = {
@@ -57,6 +58,14 @@ def page(browser):
     assert not [url for url in requested if not url.startswith(("http://127.0.0.1:", "data:", "blob:", "file:"))]
 
 
+def test_the_python_page_runs_on_the_wheel_without_streamlit(installed, tmp_path):
+    blocks = python_blocks(ROOT / "docs" / "python.md")
+    check = "import sys, cv_engine; assert 'site' in cv_engine.__file__ and 'streamlit' not in sys.modules"
+    environment = os.environ | {"PYTHONPATH": str(installed / "site")}
+    subprocess.run([sys.executable, "-c", "\n".join([*blocks, check])], cwd=tmp_path, env=environment, check=True)
+    assert "Did it beat" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 def test_the_wheel_has_one_top_level_name(installed):
     names = {name.split("/")[0] for name in zipfile.ZipFile(next(installed.glob("*.whl"))).namelist()}
     assert {name for name in names if not name.endswith(".dist-info")} == {"cv_engine"}
@@ -69,7 +78,7 @@ def test_a_cold_deep_link_opens_its_page_with_the_chart_on_the_first_screen(star
         settle(page)
         assert page.get_by_role("heading", level=1).inner_text() == QUESTIONS[path]
         assert page.get_by_role("link", name="Trade-offs").is_visible()
-        box = page.get_by_test_id("stPlotlyChart").first.bounding_box()
+        box = page.locator(".cv-plot").first.bounding_box()
         assert box["y"] + box["height"] <= 768
         if label := {
             "splits": "Groups N",
@@ -88,11 +97,11 @@ def test_settings_follow_between_pages_and_through_a_reload(start, page):
         page.goto(f"{server.url}/splits?N=8")
         settle(page)
         move_slider(page, "Test groups k")
-        page.get_by_role("link", name="Paths").click()
+        page.get_by_role("link", name="Paths", exact=True).click()
         settle(page)
         page.reload()
         settle(page)
-        assert page.get_by_test_id("stMetricValue").first.inner_text() == "21"
+        assert numbers(page)["Paths"] == "21"
 
 
 def test_upload_read_the_pbo_and_download_the_report(start, page, tmp_path):
@@ -106,7 +115,7 @@ def test_upload_read_the_pbo_and_download_the_report(start, page, tmp_path):
         page.get_by_text("variants.csv: 400 periods").wait_for()
         page.get_by_role("link", name="Overfitting").click()
         settle(page)
-        assert page.get_by_test_id("stMetricValue").first.inner_text() == pbo
+        assert numbers(page)["PBO"] == pbo
         with page.expect_download() as download:
             page.get_by_role("button", name="Report (HTML)").click()
         download.value.save_as(tmp_path / "report.html")
@@ -127,4 +136,4 @@ def test_streamlit_run_works_in_a_checkout(page):
     with serve([sys.executable, "-m", "streamlit", "run", "app.py", "--server.port={port}"], cwd=ROOT) as server:
         page.goto(f"{server.url}/splits")
         settle(page)
-        assert page.get_by_test_id("stMetricValue").first.inner_text() == "15"
+        assert numbers(page)["Splits"] == "15"

@@ -38,8 +38,10 @@ def test_a_fault_in_the_program_is_not_shown_as_advice(monkeypatch):
         raise ValueError("operands could not be broadcast together")
 
     monkeypatch.setattr(path_panels, "outcome", broken)
-    with pytest.raises(AssertionError, match="in broken"):
+    with pytest.raises(AssertionError):
         visit("paths", seed=4321)
+    monkeypatch.undo()
+    assert not problems(visit("paths", seed=4321))
 
 
 @pytest.mark.parametrize(

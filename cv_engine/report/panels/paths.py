@@ -67,7 +67,7 @@ def outcome(paths: Paths, benchmark: "pd.Series[float] | None") -> tuple[str, li
         rates = {"periods_per_year": paths.periods_per_year, "risk_free": paths.risk_free}
         beyond = deflate_best(median, benchmark=benchmark, **rates)
         rival = quote(beyond.benchmark)
-        measured = f"Beyond what it earns by moving with that, {'its' if is_one else 'the median path’s'} Sharpe"
+        measured = "Beyond that benchmark, " + ("the Sharpe" if is_one else "the median path's Sharpe")
         sharpe, (low, high) = beyond.sharpe, beyond.estimate.interval()
         about = "How much the strategy moves with its benchmark. At 1 it follows in full, and at 0 not at all."
         numbers.append(Number("β to the benchmark", number_text(beyond.beta or 0), about))
@@ -78,7 +78,7 @@ def outcome(paths: Paths, benchmark: "pd.Series[float] | None") -> tuple[str, li
     elif high < 0:
         answer = f"The strategy does worse than {rival}."
     else:
-        answer = f"Luck could explain the difference from {rival}."
+        answer = f"Against {rival}, this result could be luck."
     return (
         f"{answer} {measured} is {number_text(sharpe)}, with a 95 % interval of {sentences.interval(low, high)}.",
         numbers,

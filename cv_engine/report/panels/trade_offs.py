@@ -22,8 +22,7 @@ def blocks(study: Study) -> Panel:
     n_blocks, advised = study.settings.n_blocks, split_views.recommended_blocks(study)
     own = choices.loc[n_blocks].to_dict()
     numbers = [
-        Number("Each block", counted(int(own["block_length"]), "period"), "The history's length, divided by S."),
-        Number("That is", f"{number_text(own['block_years'], 1)} years", "Aim for at least half a year."),
+        Number("Block length", counted(int(own["block_length"]), "period"), "The history's length, divided by S."),
         Number("Splits", _count_text(own["splits"]), "The ways to pick half of the blocks."),
         Number(
             "Error of a block's Sharpe",
@@ -33,9 +32,9 @@ def blocks(study: Study) -> Panel:
     ]
     market = None if study.market is None else study.data.series(study.market).iloc[-len(periods) :]
     history = plot.blocks.drawing(
-        periods, n_blocks, periods_per_year=study.rates.periods_per_year, returns=market, height=130
+        periods, n_blocks, periods_per_year=study.rates.periods_per_year, returns=market, height=200
     )
-    charts = [Chart("The history, cut into blocks", history), forces_chart(study, height=230)]
+    charts = [Chart("The history, cut into blocks", history), forces_chart(study, height=215)]
     actions = [] if advised == n_blocks else [Action(f"Use {advised} blocks", {"n_blocks": advised})]
     return Panel(charts, numbers, [_blocks_advice(choices, advised), _simulated_for(study)], actions=actions)
 
@@ -46,8 +45,8 @@ def forces_chart(study: Study, height: int) -> Chart:
     current = min(study.settings.n_blocks, forces.index[-1])
     found, fooled = (percent_text(np.interp(current, forces.index, forces[name])) for name in ("found", "fooled"))
     sentence = (
-        f"Few blocks miss a lasting edge, and short blocks mistake a passing one for it. "
-        f"With {current} blocks, a lasting edge is found in {found} of simulated runs, and a passing one fools you in {fooled}."
+        f"With {current} blocks, PBO finds a lasting edge in {found} of simulated runs, and a passing edge fools it in "
+        f"{fooled}. Few blocks miss the first, and short blocks fall for the second."
     )
     drawing = plot.block_forces.drawing(forces, current=current, recommended=advised, height=height)
     return Chart("The two forces on the number of blocks", drawing, sentence)
@@ -140,7 +139,7 @@ def _blocks_advice(choices: pd.DataFrame, advised: int) -> str:
 def _simulated_for(study: Study) -> str:
     n_strategies = int(split_views.block_forces(study)["strategies"].iloc[0])
     return (
-        f"The two curves are simulated, for {len(study.ranked_periods):,} periods and {n_strategies} strategies. "
+        f"The two curves are simulated for {len(study.ranked_periods):,} periods and {n_strategies} strategies. "
         "They use the size of the data, and not its returns."
     )
 
