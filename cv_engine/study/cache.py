@@ -98,7 +98,7 @@ def _key(value: Any) -> Hashable:
         return tuple(map(_key, value))
     if isinstance(value, Splitter):
         return repr(value)
-    if is_dataclass(value):
+    if is_dataclass(value) and not isinstance(value, type):
         return type(value), *(_key(getattr(value, field.name)) for field in fields(value) if field.compare)
     plain: Hashable = value
     return plain

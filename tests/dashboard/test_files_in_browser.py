@@ -181,4 +181,4 @@ def test_one_curve_has_its_own_sharpe_on_every_page_that_shows_one(server, new_p
     for name in "Start", "Paths", "Overfitting":
         shown = text_of(page if name == "Start" else menu(page, name))
         assert re.search(r"Sharpe[^\d−]*(−?\d\.\d\d)", shown)[1] == sharpe, name
-        assert "Ridge" not in shown
+        assert "Our example" not in shown

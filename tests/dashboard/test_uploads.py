@@ -180,9 +180,9 @@ def test_the_sheet_can_change_after_columns_were_chosen():
 
 def test_one_switch_makes_a_market_the_strategy():
     app = drop({"close.csv": FILES["prices"]})
-    assert "Ridge" in words(app)
+    assert "Our example" in words(app)
     app = checked(app.radio("subject").set_value("strategy").run())
-    assert "Ridge" not in words(app)
+    assert "Our example" not in words(app)
 
 
 def test_short_files_start_lower_and_say_so():
