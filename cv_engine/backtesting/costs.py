@@ -16,7 +16,7 @@ def net_of_costs(returns: Returns, turnover: Any, cost_bps: float) -> Returns:
     """The returns less `cost_bps` for each unit of `turnover`, which has the same rows and columns."""
     if not cost_bps:
         return returns
-    net: Returns = returns - cost_bps / 1e4 * np.asarray(turnover)
+    net: Returns = returns - cost_bps * BASIS_POINT * np.asarray(turnover)
     return net
 
 

@@ -59,6 +59,8 @@ class Ledger:
         returns_in_order = market.assets * n_dates + market.dates
         starts = returns_in_order.searchsorted(assets * n_dates + trading_dates[periods], "right")
         stops = returns_in_order.searchsorted(assets * n_dates + closing_dates, "right")
+        if (starts == stops).all():
+            raise InputError("Every position ends before its asset's next return. Give later label ends, or hold=.")
         self._cut_into_spans(starts, stops)
 
         n_open = self._opened - self._closed

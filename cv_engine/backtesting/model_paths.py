@@ -14,14 +14,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from cv_engine._core.checks import Floats, real_number
+from cv_engine._core.checks import Floats, real_number, whole_number
 from cv_engine._core.errors import InputError
-from cv_engine._core.periods import Timeline, count_rows, year_length
+from cv_engine._core.periods import Timeline, year_length
 from cv_engine._core.wording import counted
 from cv_engine.backtesting.costs import net_of_costs
 from cv_engine.backtesting.design import Design, check_size, total_paths, training_cuts
 from cv_engine.backtesting.execution import Progress, run_all
-from cv_engine.backtesting.fitting.alignment import is_row_count, period_labels, row_labels
+from cv_engine.backtesting.fitting.alignment import is_row_count, period_labels, row_labels, stated_dates
 from cv_engine.backtesting.fitting.copies import check_model, describe, unfitted_copy, weight_keyword
 from cv_engine.backtesting.fitting.fits import Fit, Forecast, Sample, run_fit
 from cv_engine.backtesting.fitting.positions import PositionRule, Sizing, rank_ic
@@ -29,7 +29,7 @@ from cv_engine.backtesting.ledger import Hold, Ledger
 from cv_engine.backtesting.market_returns import MarketReturns, refuse_unclear_months
 from cv_engine.backtesting.paths import Paths, path_frame
 from cv_engine.examples.models import Model
-from cv_engine.splitting.reach import Duration, check_length, label_end_times
+from cv_engine.splitting.reach import Duration, check_length, is_duration, label_end_times
 from cv_engine.splitting.splitters import Splitter, check_splitter
 
 _ROUNDING = 1e-9
@@ -286,23 +286,24 @@ def _check_candidate(model: Model, settings: Mapping[str, Any], options: Options
 
 
 def _timeline(X: Any, y: Any, returns: Any, cv: Splitter, options: Options) -> Timeline:
-    """X's own periods. If X only counts its rows, `y` or `returns` may say which dates those are."""
+    """X's own periods. If X only counts its rows, their dates may be stated elsewhere."""
     timeline = cv.timeline(X, options.groups, options.assets)
     if timeline.is_dated or options.groups is not None or not (timeline.index is None or is_row_count(timeline.index)):
         return timeline
-    for other in y, returns:
-        is_row_for_row = isinstance(other, pd.Series | pd.DataFrame) and len(other) == count_rows(X)
-        if is_row_for_row and Timeline.of_dates(other.index) is not None:
-            return cv.timeline(other.index, None, options.assets)
-    return timeline
+    dates = stated_dates(X, y, returns)
+    return timeline if dates is None else cv.timeline(dates, None, options.assets)
 
 
 def _holding(timeline: Timeline, cv: Splitter, hold: int | Duration | None) -> tuple[Hold, str]:
     """How long the ledger holds each position, and the same in words."""
     if hold is None:
         length = max(cv.horizon, 1) if isinstance(cv.horizon, int) else cv.horizon
-    elif (length := check_length("hold", hold)) == 0:
-        raise InputError("hold must be at least 1, or a position would earn nothing.")
+    elif not is_duration(hold):
+        length = whole_number("hold", hold, 1)
+    elif timeline.is_dated:
+        length = check_length("hold", hold)
+    else:
+        raise InputError("hold is a duration, but X has no dates. Index X by date, or count periods.")
     if isinstance(length, int):
         return length, f"for {counted(length, 'period')}"
     ends = label_end_times(timeline, length)

@@ -6,6 +6,7 @@ import os
 
 SECTIONS = {
     "engine": "the engine against phacker, skfolio, scikit-learn and pandas",
+    "portfolio": "a ranked long-short book against a plain loop with pandas",
     "width": "each feature at the usual size and at ten times that",
     "browser": "slider to chart and command to chart, against a bare Streamlit page",
     "room": "many users on one server",

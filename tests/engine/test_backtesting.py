@@ -148,6 +148,7 @@ def test_series_are_matched_by_label_and_arrays_by_position():
     X, y, returns = problem("panel")
     expected = backtest(Ridge(), X, y, returns, CPCV).returns
     assert_same(backtest(Ridge(), X, y[::-1], returns.sample(frac=1, random_state=0), CPCV), expected)
+    assert_same(backtest(Ridge(), X, y.swaplevel(), returns.swaplevel(), CPCV), expected)
     where = {"groups": X.index.get_level_values("date"), "assets": X.index.get_level_values("asset")}
     assert_same(backtest(Ridge(), X.to_numpy(), y.tolist(), returns.to_numpy(), CPCV, **where), expected)
 
@@ -191,6 +192,8 @@ def test_built_in_models_equal_scikit_learns(standardize):
         (lambda X, y, r: {"returns": r.iloc[:50]}, "no value for 2020-03-11"),
         (lambda X, y, r: {"returns": r.iloc[::5]}, "no value for 2020-01-02"),
         (lambda X, y, r: {"returns": r.tz_localize("UTC")}, "time zone"),
+        (lambda X, y, r: {"X": X.assign(when=X.index)}, "holds dates"),
+        (lambda X, y, r: {"cv": PurgedKFold(3, horizon=X.index, lookback=0)}, "ends before its asset's next return"),
         (lambda X, y, r: {"returns": X}, "2 columns"),
         (lambda X, y, r: {"y": y.rank(pct=True)}, "always be long"),
         (lambda X, y, r: {"y": 1 + y}, "always be long"),
@@ -241,6 +244,19 @@ def test_an_array_takes_its_dates_from_y_or_returns(dated):
         paths = backtest(Ridge(), features, cv=CPCV, **bare | {dated: given[dated]})
         assert paths.periods_per_year == 12
         assert_same(paths, backtest(Ridge(), X, y, returns, CPCV).returns)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_date_column_dates_the_rows_and_is_never_a_number(library):
+    X, y, returns = (part.set_axis(pd.date_range("2000", periods=103, freq="ME", name="date")) for part in problem())
+    table = pytest.importorskip(library).DataFrame(X.assign(returns=returns).reset_index())
+    model = make_pipeline(make_column_transformer((StandardScaler(), ["a", "b"])), linear_model.Ridge())
+    paths = backtest(model, table, y.to_numpy(), table["returns"], CPCV)
+    assert paths.periods_per_year == 12
+    assert_same(paths, backtest(Ridge(), X, y, returns, CPCV).returns)
+    for wrong in (table, y.to_numpy(), table["returns"]), (X, y, table["date"]):
+        with pytest.raises(InputError, match="holds dates"):
+            backtest(Ridge(), *wrong, CPCV)
 
 
 @pytest.mark.parametrize("spelling", ["%Y%m", "%b %Y"])

@@ -46,7 +46,7 @@ def test_against_a_slow_rewrite(returns, turnover, cv, cost_bps, risk_free):
     paths = select_best(returns, cv, turnover=turnover, cost_bps=cost_bps, risk_free=risk_free, periods_per_year=250)
     assert paths.chosen == tuple(picks)
     assert paths.returns.index.tolist() == expected.index.tolist()
-    np.testing.assert_array_equal(paths.returns, expected)
+    np.testing.assert_allclose(paths.returns, expected, rtol=0, atol=1e-16)
 
 
 def test_sampled_paths_are_among_all_paths(returns):

@@ -7,10 +7,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cv_engine._core.checks import Floats
-from cv_engine._core.dates import time_level
+from cv_engine._core.dates import read_dates, time_level
 from cv_engine._core.errors import InputError
-from cv_engine._core.periods import Timeline
+from cv_engine._core.periods import Timeline, count_rows, one_for_each_row
 from cv_engine._core.wording import quote, time_text
+
+_NAMES_OF_DATES = ("date", "datetime", "time", "timestamp", "trade_date", "日期")
 
 
 def values_by_row(name: str, values: Any, timeline: Timeline) -> NDArray[Any]:
@@ -35,7 +37,9 @@ def values_by_row(name: str, values: Any, timeline: Timeline) -> NDArray[Any]:
 def reordered(name: str, values: "pd.Series[Any]", index: pd.Index) -> "pd.Series[Any]":
     """The values with these labels, in this order."""
     if not values.index.is_unique or values.index.nlevels != index.nlevels:
-        raise InputError(f"{name} and X have different indexes. Give both the same rows in the same order.")
+        raise InputError(f"{name} and X have different indexes. Give both the same levels, and the same rows.")
+    if index.nlevels > 1 and len(set(index.names)) > 1 and set(values.index.names) == set(index.names):
+        values = values.reorder_levels(list(index.names))
     places = values.index.get_indexer(index)
     if (lacking := places < 0).any():
         raise InputError(f"{name} has no row {quote(time_text(index[lacking][0]))}. Give it X's index.")
@@ -60,14 +64,31 @@ def is_row_count(index: pd.Index) -> bool:
 
 def as_floats(name: str, values: Any) -> Floats:
     """Numbers of any type as floats, with NaN for those that are missing."""
+    if hasattr(values, "to_pandas"):  # Polars and Arrow, whose dates NumPy would turn into numbers.
+        values = values.to_pandas()
+    if not isinstance(values, pd.Series | pd.DataFrame):
+        values = np.asarray(values)
+    if any(dtype.kind in "mM" for dtype in (values.dtypes if isinstance(values, pd.DataFrame) else [values.dtype])):
+        raise InputError(f"{name} must hold only numbers, but holds dates. Drop them, or make them the index.")
     try:
         if isinstance(values, pd.Series | pd.DataFrame):
             return np.asarray(values.to_numpy(dtype=np.float64, na_value=np.nan))
-        if (array := np.asarray(values)).dtype.kind in "mM":
-            raise TypeError("these are times")
-        return np.asarray(np.where(pd.isna(array), np.nan, array) if array.dtype == object else array, np.float64)
+        return np.asarray(np.where(pd.isna(values), np.nan, values) if values.dtype == object else values, np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold only numbers: {error}.") from error
+
+
+def stated_dates(X: Any, y: Any, returns: Any) -> pd.Index | None:
+    """For an X that only counts its rows: their dates, from the index of `y` or `returns`, or from a date column."""
+    for other in y, returns:
+        is_row_for_row = isinstance(other, pd.Series | pd.DataFrame) and len(other) == count_rows(X)
+        if is_row_for_row and Timeline.of_dates(other.index) is not None:
+            dates: pd.Index = other.index
+            return dates
+    for name in getattr(X, "columns", ()):
+        if isinstance(name, str) and name.lower() in _NAMES_OF_DATES:
+            return read_dates(one_for_each_row(name, X[name], count_rows(X)))
+    return None
 
 
 def row_labels(timeline: Timeline) -> pd.Index:
