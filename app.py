@@ -23,9 +23,7 @@ def route() -> None:
     st.logo(ASSETS / "icon.svg")
     pages = [st.Page(f"pages/{file}.py", title=title, url_path=title.lower()) for file, title in PAGES.items()]
     state.carry_through_menu()
-    page = st.navigation(pages, position="top")
-    state.note_page(page.url_path)
-    page.run()
+    st.navigation(pages, position="top").run()
 
 
 # Given a script and not a callable, Streamlit would serve a cold deep link from `pages/` without this router.

@@ -1,7 +1,6 @@
 """The settings that a user has chosen. The URL holds them all, so a link, a reload and Back each give the same view."""
 
 from typing import Any
-from urllib.parse import urlsplit
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -36,26 +35,10 @@ def follow_url() -> dict[str, Any]:
 
 
 def carry_through_menu() -> None:
-    """Streamlit's menu empties the query. Fill it in before the new page enters the browser's history.
+    """Streamlit's menu empties the query. The router fills it in before the new page enters the browser's history.
 
-    The router calls this before `st.navigation`, where Streamlit has no public way to say which page is wanted.
+    Back may lead to an empty query too, and Streamlit has no public way to tell the two apart.
     """
     context = get_script_run_ctx()
-    if context is None or st.query_params or not chosen():
-        return
-    left_page, left_path = st.session_state.get("shown page", (None, None))
-    is_other_page = context.pages_manager.intended_page_script_hash != left_page
-    # After Back, the browser's address is already the new page's. After a click in the menu, it is still the old one.
-    if is_other_page and _page_in_address() == left_path:
+    if context is not None and not context.is_history_navigation and not st.query_params and chosen():
         st.query_params.from_dict(to_url(chosen()))
-
-
-def note_page(url_path: str) -> None:
-    """The router calls this after `st.navigation`."""
-    if (context := get_script_run_ctx()) is not None:
-        st.session_state["shown page"] = context.page_script_hash, url_path
-
-
-def _page_in_address() -> str:
-    path = urlsplit(st.context.url or "").path.strip("/")
-    return path.removeprefix(st.get_option("server.baseUrlPath").strip("/")).strip("/")
