@@ -18,6 +18,8 @@ from cv_engine.overfitting.no_skill import LEVEL
 from cv_engine.sharpe import SharpeEstimate, skew_and_kurtosis
 
 _MOST_BLOCKS, _FEWEST_BLOCKS = 32, 8
+_HINT_OF_MEMORY = 0.5
+"""Once memory has been found, a p-value this low is enough to lengthen the blocks again."""
 _STRONG_SKEW, _STRONG_SKEW_OF_A_MEAN = -1.0, -0.04
 """The skew of a mean is that of its n returns over √n, so in a short record a milder skew is strong."""
 _COLUMNS_FOR_SKEW = 16
@@ -222,6 +224,8 @@ def _flipped_maxima(search: Search, n_draws: int, generator: np.random.Generator
 def _block_sums(values: Floats) -> Floats:
     """Blocks by columns. The blocks are made longer for as long as memory outlasts them."""
     sums, lengths = stretch_sums(values, min(_MOST_BLOCKS, len(values)))
-    while len(sums) >= 2 * _FEWEST_BLOCKS and memory_p_value(sums, lengths) <= LEVEL:
+    level = LEVEL
+    while len(sums) >= 2 * _FEWEST_BLOCKS and memory_p_value(sums, lengths) <= level:
         sums, lengths = stretch_sums(values, len(sums) // 2)
+        level = _HINT_OF_MEMORY
     return sums
