@@ -23,7 +23,7 @@ from tests.dashboard.driving import ROOT, csv, prices_table, returns_table
 TABLE = returns_table()
 QUESTIONS = {
     "duplicates": csv(pd.concat([TABLE, 2 * TABLE.iloc[[50]]]).sort_index()),
-    "date-order": TABLE.iloc[:12].set_axis([f"{n:02}/{n:02}/{n:02}" for n in range(1, 13)]).to_csv().encode(),
+    "date-order": TABLE.iloc[:12].set_axis([f"{n:02}/01/02" for n in range(1, 13)]).to_csv().encode(),
     "capital": csv((1000 * TABLE[["v0"]]).round(2).set_axis(["Net profit ($)"], axis=1)),
 }
 

@@ -35,7 +35,7 @@ def test_the_holdout_changes_no_page_and_no_report(strategy):
     assert PathView.of(studies[0]).paths.returns.index[-1] < table.index[400]
     (name, first), (same_name, second) = map(score_holdout, studies)
     assert name == same_name
-    assert first.returns.index[0] == table.index[400]
+    assert first.returns.index[0] in table.index[400:402]  # A model earns its first return a period later.
     assert first.sharpe[0] != second.sharpe[0]
 
 

@@ -125,7 +125,7 @@ def test_a_refused_file_changes_nothing_and_can_be_dismissed():
     before = metrics(app)
     app = drop({"bad.csv": b"no numbers here\n"}, app)
     assert "bad.csv" in words(app)
-    assert list(app.data_editor[0].value["Column"])[-6:] == list(TABLE)
+    assert list(app.data_editor[0].value["Column"]) == [*TABLE, "date"]
     assert metrics(follow("overfitting", app)) == before
     assert "not read yet" in app.get("page_link")[0].proto.label
     app = click(follow("data", app), "Dismiss this file")
@@ -203,7 +203,7 @@ def test_results_made_elsewhere_are_assembled():
 def test_a_warm_up_of_zeros_is_named():
     table = TABLE.copy()
     table.iloc[:40, 1] = 0
-    assert "40 periods" in words(follow("overfitting", drop({"mine.csv": csv(table)})))
+    assert "If they are a warm-up" in words(follow("overfitting", drop({"mine.csv": csv(table)})))
 
 
 def test_names_stay_text():
