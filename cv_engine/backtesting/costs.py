@@ -22,6 +22,7 @@ def net_of_costs(returns: Returns, turnover: Any, cost_bps: float) -> Returns:
 
 def turnover_of(positions: NDArray[Any]) -> NDArray[Any]:
     """How far each row's position is from the one before, starting flat."""
-    trades = positions.astype(np.result_type(positions, np.int16))  # A change between two bytes may not fit in one.
+    trades: NDArray[Any] = positions.astype(np.result_type(positions, np.int16))  # A byte may not hold a change.
     trades[1:] -= positions[:-1]
-    return np.abs(trades, out=trades)
+    np.abs(trades, out=trades)
+    return trades

@@ -21,6 +21,7 @@ from cv_engine.backtesting.fitting.alignment import (
     values_by_row,
 )
 
+_MOST_CELLS_FOR_EACH_RETURN = 2
 _DAY, _INSTANT = np.timedelta64(1, "D"), np.timedelta64(1, "us")
 
 
@@ -68,13 +69,25 @@ class MarketReturns:
         columns = np.argsort(assets)[np.count_nonzero(assets < 0) :]
         by_asset = as_floats("returns", table.iloc[np.argsort(own.period_of_row), columns]).T
         check_returns(by_asset.T, names=table.columns[columns], times=own.times)
-        known = ~np.isnan(by_asset)
-        dates = np.broadcast_to(np.arange(len(own)), known.shape)[known]
-        return cls._of_sorted(own.times, np.repeat(assets[columns], known.sum(axis=1)), dates, by_asset[known])
+        return cls._of_grid(own.times, assets[columns], by_asset)
+
+    @classmethod
+    def _of_grid(cls, calendar: pd.Index, assets: Ints, grid: Floats) -> "MarketReturns":
+        """From assets by dates, with NaN where there is no return."""
+        known = ~np.isnan(grid)
+        dates = np.broadcast_to(np.arange(len(calendar)), known.shape)[known]
+        return cls._of_sorted(calendar, np.repeat(assets, np.count_nonzero(known, axis=1)), dates, grid[known])
 
     @classmethod
     def _of_rows(cls, values: Floats, calendar: pd.Index, dates: Ints, assets: Ints) -> "MarketReturns":
         """An asset of −1 is not in X."""
+        shape = assets.max() + 1, len(calendar)
+        if assets.min() >= 0 and shape[0] * shape[1] <= _MOST_CELLS_FOR_EACH_RETURN * len(values):
+            grid = np.full(shape, np.nan)  # Filling a grid is quicker than sorting.
+            grid.ravel()[assets * len(calendar) + dates] = values
+            if np.count_nonzero(np.isnan(grid)) - np.count_nonzero(np.isnan(values)) == grid.size - len(values):
+                check_returns(grid.ravel(), times=calendar)
+                return cls._of_grid(calendar, np.arange(len(grid)), grid)
         order = by_asset_and_time((assets >= 0) & ~np.isnan(values), assets, dates)
         assets, dates, values = assets[order], dates[order], values[order]
         refuse_repeats(assets, dates, calendar)

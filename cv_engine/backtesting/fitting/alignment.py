@@ -39,7 +39,7 @@ def reordered(name: str, values: "pd.Series[Any]", index: pd.Index) -> "pd.Serie
     if not values.index.is_unique or values.index.nlevels != index.nlevels:
         raise InputError(f"{name} and X have different indexes. Give both the same levels, and the same rows.")
     if index.nlevels > 1 and len(set(index.names)) > 1 and set(values.index.names) == set(index.names):
-        values = values.reorder_levels(list(index.names))
+        values = values.reorder_levels([values.index.names.index(level) for level in index.names])
     places = values.index.get_indexer(index)
     if (lacking := places < 0).any():
         raise InputError(f"{name} has no row {quote(time_text(index[lacking][0]))}. Give it X's index.")

@@ -125,6 +125,6 @@ def _centred_ranks(values: Floats, periods: Ints) -> Floats:
 def _middle_of_run(starts_a_run: NDArray[np.bool_]) -> Floats:
     """For each place, the middle of the run that it is in. The first place always starts one, so it has no flag."""
     if starts_a_run.all():
-        return np.arange(len(starts_a_run) + 1) + 0.5
+        return np.arange(0.5, len(starts_a_run) + 1)
     edges = np.flatnonzero(np.concatenate([[True], starts_a_run, [True]]))
     return np.repeat((edges[:-1] + edges[1:]) / 2, np.diff(edges))
