@@ -1,12 +1,11 @@
 import streamlit as st
 
 from pages.lessons import assembly, counting, edges, future, reach, shortcuts, shuffling
-from pages.lessons.guessing import Lesson
+from pages.lessons.guessing import Lesson, draw_again
 from pages.ui import controls, current, show, state
 
 LESSONS: list[Lesson] = [shuffling, edges, reach, future, shortcuts, assembly, counting]
 _FRESH_START = dict.fromkeys(["reveal", "plant_edge", "rung", "path", "assembly_step", "counted_splits"])
-_SEEDS_A_DRAW, _SEEDS = 1000, 1_000_000
 
 study = current.study_without_data()
 settings = study.settings
@@ -33,10 +32,11 @@ if not settings.reveal:
 
 draws = lesson.reveal(study)
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    st.button("Draw again", on_click=state.choose, kwargs={"seed": (settings.seed + _SEEDS_A_DRAW) % _SEEDS})
+    draw_again(settings)
     with st.container(width=150):
         controls.number("seed", settings)
     for label, table in draws.items():
         show.download(label, table.copy)
-st.caption("Each draw is a new simulated market. Error bars and ± are two standard errors of the mean.")
+if lesson is not assembly:
+    st.caption("Each draw is a new simulated market. Error bars and ± are two standard errors of the mean.")
 show.python(lambda: lesson.code(settings))

@@ -6,11 +6,11 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from cv_engine._core.checks import one_of
+from cv_engine._core.checks import Ints, one_of
 from cv_engine.examples.models import NearestNeighbors, Ridge
 from cv_engine.experiments.market import Market
 from cv_engine.sharpe import sharpe_ratio
-from cv_engine.splitting.purging import Gaps, Segment, runs_of
+from cv_engine.splitting.purging import Gaps, Segment, SplitRole, roles_of, runs_of
 from cv_engine.splitting.splitters import PurgedKFold, WalkForward
 
 N_ROWS, N_FOLDS, HORIZON, LOOKBACK = 1000, 50, 20, 60
@@ -62,15 +62,10 @@ def folds(rung: str, seed: int = 0, n_folds: int = N_FOLDS) -> list[list[Segment
     return list(_contiguous_folds(rung, n_folds))
 
 
-@lru_cache(maxsize=16)
-def _contiguous_folds(rung: str, n_folds: int) -> list[list[Segment]]:
-    """They are the same in every draw."""
-    gaps = _GAPS[rung]
-    if rung.startswith("Walk-forward"):
-        plan = WalkForward(n_folds - 1, horizon=gaps.horizon).plan(N_ROWS)
-        return [plan.segments([fold]) for fold in range(n_folds // 5, n_folds)]
-    plan = PurgedKFold(n_folds, horizon=gaps.horizon, lookback=gaps.lookback, embargo=gaps.embargo).plan(N_ROWS)
-    return [plan.segments([fold]) for fold in range(n_folds)]
+def splits(rung: str, seed: int = 0, n_folds: int = N_FOLDS) -> list[tuple[Ints, Ints]]:
+    """The same folds as training and test rows, which `plot.splits` and `audit_splits` take."""
+    roles = map(roles_of, folds(rung, seed, n_folds))
+    return [(np.flatnonzero(role == SplitRole.TRAIN), np.flatnonzero(role == SplitRole.TEST)) for role in roles]
 
 
 def climb(rung: str, seed: int, *, edge: bool = False) -> Rung:
@@ -106,3 +101,14 @@ def skill_by_folds(seed: int, edge: bool = False) -> dict[tuple[str, str], float
         for name, model in (("Nearest neighbours", NearestNeighbors()), ("Ridge", Ridge()))
         for n in FOLD_COUNTS
     }
+
+
+@lru_cache(maxsize=16)
+def _contiguous_folds(rung: str, n_folds: int) -> list[list[Segment]]:
+    """They are the same in every draw."""
+    gaps = _GAPS[rung]
+    if rung.startswith("Walk-forward"):
+        plan = WalkForward(n_folds - 1, horizon=gaps.horizon).plan(N_ROWS)
+        return [plan.segments([fold]) for fold in range(n_folds // 5, n_folds)]
+    plan = PurgedKFold(n_folds, horizon=gaps.horizon, lookback=gaps.lookback, embargo=gaps.embargo).plan(N_ROWS)
+    return [plan.segments([fold]) for fold in range(n_folds)]

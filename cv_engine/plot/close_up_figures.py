@@ -1,5 +1,7 @@
 """Single rows at the two edges of a test block, which show why a row is dropped."""
 
+from __future__ import annotations
+
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import groupby

@@ -57,7 +57,8 @@ def logits(result: CSCVResult, *, n_splits: int | None = None, pbo: float | None
     result : CSCVResult
         From `cscv`.
     n_splits : int, optional
-        Count only this many splits, in a fixed shuffled order, to show how the curve is built.
+        Count only this many splits, in a fixed shuffled order, to show how the curve is built. The axis then
+        gives ranks.
     pbo : float, optional
         The number to print, such as `pbo_test`'s. By default it is that of the splits counted.
     height : int
@@ -95,7 +96,8 @@ def logits(result: CSCVResult, *, n_splits: int | None = None, pbo: float | None
     shares = np.cumsum(counts) / len(counted_ranks)
     every_rank, smooth = np.arange(1, n_variants + 1), np.linspace(-reach, reach, 61)
     normal = [(1 + math.erf(x / math.sqrt(2))) / 2 for x in smooth]
-    label = f"<b>PBO = {above_curve if pbo is None else pbo:.2f}</b>"
+    so_far = " so far" if len(counted_ranks) < result.n_splits else ""
+    label = f"<b>PBO{so_far} = {above_curve if pbo is None else pbo:.2f}</b>"
     traces = [
         steps(logit(seen), shares, style.RESULT, 3, "The winners") | {"zorder": 1},
         steps(logit(every_rank), every_rank / n_variants, faint(style.GREY, 0.6), 1.5, "No skill"),
@@ -111,6 +113,11 @@ def logits(result: CSCVResult, *, n_splits: int | None = None, pbo: float | None
         traces.append(mark | {"name": f"This split: rank {newest[0]:,g}", "zorder": 3})
     across = axis("The winner's logit rank λ, out of sample", range=[-reach, reach], showgrid=False)
     down = share_axis("Share of splits at or below λ", range=[-0.02, 1.14], tickvals=[0, 0.25, 0.5, 0.75, 1])
+    if n_splits is not None:  # Someone who is learning the count thinks in ranks.
+        marked = np.unique(np.round([1, n_variants / 4, n_variants * 3 / 4 + 1, n_variants]).clip(1, n_variants))
+        across |= {"tickvals": [0, *logit(marked).tolist()], "ticktext": ["middle", *(f"{rank:,g}" for rank in marked)]}
+        across["title"]["text"] = "The winner's rank out of sample (logit scale)"
+        down["title"]["text"] = "Splits with this rank or better"
     worse_half = style.shade(faint(style.CONTRAST, 0.09), x0=0, x1=reach, y0=0, y1=1)
     note = ""
     if len(counted_ranks) < result.total_splits:

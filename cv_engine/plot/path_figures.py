@@ -222,7 +222,7 @@ def _bundle(paths: Paths, times: Floats, values: Floats, path: int | None) -> li
         name, colour = f"Path {number}{remarks.get(number, '')}", style.path_colour(number)
         stands_out = number == (paths.median_path if lit is None else lit)
         if lit is not None and not stands_out:
-            colour = faint(colour, 0.35)
+            colour = faint(colour, 0.5)
         trace = curve(times, values[:, number], colour, n_points=n_points, name=name, width=2.6 if stands_out else 1.4)
         if not (few or stands_out):  # Among many paths the colours repeat.
             trace["line"]["dash"] = "dash"

@@ -1,5 +1,7 @@
 """The timeline of the splits, and the map from splits to paths."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple

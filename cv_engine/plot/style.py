@@ -179,7 +179,12 @@ def row_axis(labels: Sequence[str], title: str = "", **options: Any) -> Trace:
 
 
 def colour_bar(title: str) -> Trace:
-    return {"thickness": 10, "outlinewidth": 0, "xpad": 2, "title": {"text": title, "side": "right", "font": {"size": 13}}}
+    return {
+        "thickness": 10,
+        "outlinewidth": 0,
+        "xpad": 2,
+        "title": {"text": title, "side": "right", "font": {"size": 13}},
+    }
 
 
 def room_for(labels: Sequence[str]) -> int:

@@ -39,8 +39,8 @@ def reveal(study: Study) -> dict[str, pd.DataFrame]:
     table = _draws(settings).table()
     low, high = (number_text(table["PBO"].quantile(share)) for share in (0.05, 0.95))
     st.text(
-        f"PBO is the probability of backtest overfitting. Over many such markets it averages {mean_text(table['PBO'])}. "
-        f"One market can be far from that: nine in ten give {low} to {high}."
+        "PBO is the probability of backtest overfitting. Over many such markets it averages "
+        f"{mean_text(table['PBO'])}. One market can be far from that: nine in ten give {low} to {high}."
     )
     guessing.reply(settings, guessing.nearest(_OPTIONS, table["PBO"].mean()))
     controls.switch("plant_edge", settings)

@@ -69,7 +69,7 @@ def start_early(needed: Sequence[Draws]) -> None:
 
 def mean_text(values: "pd.Series[float]") -> str:
     """The mean of the draws, with its error."""
-    return f"{number_text(values.mean())} ± {number_text(error_of_mean(values))}"
+    return f"{number_text(values.mean())}\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}{number_text(error_of_mean(values))}"
 
 
 def print_means(name: str) -> str:

@@ -13,6 +13,7 @@ from pages.lessons.draws import Draws, start_early
 from pages.ui import live, state
 
 _GUESS, _REPLY = "lesson's guess", "lesson's reply"
+_SEEDS_A_DRAW, _SEEDS = 1000, 1_000_000
 
 
 class Lesson(Protocol):
@@ -38,10 +39,12 @@ def ask(
     *,
     needs: Sequence[Draws],
     asks_about: Sequence[str] = (),
+    is_random: bool = False,
 ) -> None:
     """The question beside its picture. The draws that the answer `needs` start while the class thinks.
 
     The reveal gives the settings that the question `asks_about` their defaults, whatever an earlier visit left.
+    A picture that `is_random` can be drawn again.
     """
     chart, words = st.columns([3, 2], gap="large")
     with chart:
@@ -50,8 +53,16 @@ def ask(
         st.markdown(set_up)
         key = f"guess {study.settings.lesson}"
         st.radio(f"**{question}**", options, index=None, key=key, on_change=state.choose)
-        st.button("Reveal", type="primary", on_click=_reveal, args=(study.settings.lesson, key, asks_about))
+        with st.container(horizontal=True):
+            st.button("Reveal", type="primary", on_click=_reveal, args=(study.settings.lesson, key, asks_about))
+            if is_random:
+                draw_again(study.settings)
     start_early(needs)
+
+
+def draw_again(settings: Settings) -> None:
+    """A button for the next seed whose draws share none with this one's."""
+    st.button("Draw again", on_click=state.choose, kwargs={"seed": (settings.seed + _SEEDS_A_DRAW) % _SEEDS})
 
 
 def reply(settings: Settings, answer: str) -> None:
@@ -71,6 +82,8 @@ def script(experiments: str, *lines: str) -> str:
     """These lines of Python, after the imports that they need."""
     imports = ["import pandas as pd"] if any("pd." in line for line in lines) else []
     imports += ["import cv_engine as cv", f"from cv_engine.experiments import {experiments}"]
+    if any("lay_out(" in line for line in lines):
+        imports.append("from cv_engine.splitting.layout import lay_out")
     return "\n".join([*imports, "", *lines])
 
 

@@ -59,7 +59,7 @@ def code(settings: Settings) -> str:
     return guessing.script(
         "embargo, repeat",
         f"splitter = cv.{lessons.small_splitter(settings)!r}",
-        f"layout = cv.lay_out({rows})",
+        f"layout = lay_out({rows})",
         f"(lane,) = layout.lanes([{embargo.SMALL_SPLIT}])",
         'print("Rows that leak:", sum(stop - start for start, stop in lane.leaking))',
         f"cv.plot.close_up(layout, split={embargo.SMALL_SPLIT}, height=420).show()",

@@ -36,7 +36,9 @@ def ask(study: Study) -> None:
     options = [label.capitalize() for label in shortcuts.LABELS.values()]
     needs = _draws(Settings(seed=study.settings.seed, plant_edge=study.settings.plant_edge))
     question = "Which shortcut flatters the Sharpe most?"
-    guessing.ask(study, lessons.honest_backtest, _SET_UP, question, options, needs=needs, asks_about=_SWITCHES)
+    guessing.ask(
+        study, lessons.honest_backtest, _SET_UP, question, options, needs=needs, asks_about=_SWITCHES, is_random=True
+    )
 
 
 def reveal(study: Study) -> dict[str, pd.DataFrame]:

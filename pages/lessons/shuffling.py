@@ -32,7 +32,9 @@ def ask(study: Study) -> None:
         "folds.\n\nThe *Sharpe ratio* is the yearly return divided by the risk. 0 is no skill, 1 is good, 2 is rare."
     )
     question = "What Sharpe will the test report?"
-    guessing.ask(study, lessons.simulated_price, set_up, question, list(_OPTIONS), needs=[_draws(settings)])
+    guessing.ask(
+        study, lessons.simulated_price, set_up, question, list(_OPTIONS), needs=[_draws(settings)], is_random=True
+    )
 
 
 def reveal(study: Study) -> dict[str, pd.DataFrame]:
@@ -56,14 +58,20 @@ def reveal(study: Study) -> dict[str, pd.DataFrame]:
 
 
 def code(settings: Settings) -> str:
-    rung = f"ladder.climb({ladder.RUNGS[int(settings.rung)]!r}, {settings.seed}, edge={settings.plant_edge})"
+    name = ladder.RUNGS[int(settings.rung)]
+    shown = lessons.shown_folds(len(ladder.folds(name)))
     return guessing.script(
         "ladder, repeat",
         f"draws = {_draws(settings).code}",
         print_means("draws"),
         "cv.plot.draws(draws).show()",
         "",
-        f"rung = {rung}",
+        f"folds = ladder.splits({name!r}, {settings.seed})",
+        f"layout = lay_out(folds, {ladder.N_ROWS}, horizon={ladder.HORIZON}, lookback={ladder.LOOKBACK})",
+        'print(f"A fold trains on {layout.counts.train:.0f} days, and {layout.counts.leaking:.0f} leak.")',
+        f"cv.plot.splits(layout, numbers={shown}).show()",
+        "",
+        f"rung = ladder.climb({name!r}, {settings.seed}, edge={settings.plant_edge})",
         'print(f"Sharpe of this draw: {rung.sharpe:.2f}")',
         "cv.plot.growth(rung.returns).show()",
     )

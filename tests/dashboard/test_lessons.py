@@ -14,16 +14,14 @@ from pages.lessons import assembly, counting, edges, future, reach, shortcuts, s
 from tests.dashboard.driving import charts, checked, click, problems, sliders, visit, words
 
 LESSONS = shuffling, edges, reach, future, shortcuts, assembly, counting
+ANSWERS = "Above 3", "Above 0.5", "4 after the block", "CPCV", "A feature that peeks", "3", "About half the time"
 
 
 def guess(app, option):
     return click(checked(app.radio[0].set_value(option).run()), "Reveal")
 
 
-@pytest.mark.parametrize(
-    ("lesson", "answer"),
-    enumerate(["Above 3", "Above 0.5", "4 after the block", "CPCV", "A feature that peeks", "3", "About half the time"], 1),
-)
+@pytest.mark.parametrize(("lesson", "answer"), list(enumerate(ANSWERS, 1)))
 def test_a_lesson_asks_before_it_reveals(lesson, answer):
     app = visit("leakage", lesson=lesson)
     assert charts(app)
@@ -54,11 +52,12 @@ def test_a_wrong_guess_is_told_the_answer():
     assert "The answer was “3”." in words(guess(visit("leakage", lesson=6), "6"))
 
 
-def test_next_and_back():
-    app = click(visit("leakage", reveal=1, plant=1), "Next →")
-    assert app.header[0].value.startswith("2.")
+def test_next_and_back_start_a_lesson_afresh():
+    app = click(visit("leakage", lesson=6, reveal=1, path=2, stage=4), "Next →")
+    assert app.header[0].value.startswith("7.")
     assert app.radio[0].value is None
-    assert click(app, "← Back").header[0].value == "1. Shuffled folds find an edge in pure noise"
+    app = click(click(app, "← Back"), "Reveal")
+    assert sliders(app) == {"stage": 0, "path": 0, "lN": 4, "lk": 2}
 
 
 def test_lesson_3_answers_its_own_question_on_a_second_visit():

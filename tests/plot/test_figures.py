@@ -124,7 +124,7 @@ def test_pbo_is_the_height_above_the_curve_at_zero(n_splits):
     worse = np.mean(result.logits[plot.counting_order(result)[:n_splits]] > 0)
     curve = named(drawing)["The winners"]
     assert 1 - curve["y"][curve["x"] <= 0][-1] == pytest.approx(worse)
-    assert f"PBO = {worse:.2f}" in to_json(drawing).decode()
+    assert f"PBO{' so far' * (n_splits in (1, 7))} = {worse:.2f}" in to_json(drawing).decode()
 
 
 def test_the_share_of_luck_beyond_the_line_is_the_p_value():

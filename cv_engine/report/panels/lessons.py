@@ -2,20 +2,15 @@
 
 from dataclasses import replace
 
-import pandas as pd
-
 from cv_engine import plot
-from cv_engine._core.wording import counted, number_text, percent_text
-from cv_engine.backtesting import Paths
+from cv_engine._core.wording import counted, number_text
 from cv_engine.experiments import embargo, future, ladder, shortcuts, walkthroughs
-from cv_engine.overfitting import CSCVResult
 from cv_engine.overfitting.pbo import overfit
-from cv_engine.plot import style
 from cv_engine.plot.close_up_figures import edges
 from cv_engine.plot.overfitting_figures import counting_order
 from cv_engine.plot.split_figures import timeline
 from cv_engine.plot.thinning import spaced
-from cv_engine.report.panels.panel import Action, Chart, Panel
+from cv_engine.report.panels.panel import Chart, Panel
 from cv_engine.splitting.layout import Lane, SplitLayout, lay_out
 from cv_engine.splitting.splitters import PurgedKFold
 from cv_engine.study.settings import Settings
@@ -51,22 +46,29 @@ def one_rung(study: Study) -> Panel:
     """Lesson 1: the folds of one way of validating, and the curve that it reports."""
     settings, number = study.settings, int(study.settings.rung)
     name = ladder.RUNGS[number]
-    lanes = _fold_lanes(name, settings.seed)
-    shown = [lanes[place] for place in spaced(len(lanes), _FOLDS_SHOWN)]
-    note = f"{len(shown)} of the {len(lanes)} folds, evenly spread."
-    folds = timeline(shown, pd.RangeIndex(ladder.N_ROWS), unit="Fold", note=note, height=200)
+    pairs = ladder.splits(name, settings.seed)
+    layout = lay_out(pairs, ladder.N_ROWS, horizon=ladder.HORIZON, lookback=ladder.LOOKBACK)
+    lanes = layout.lanes(shown_folds(layout.n_splits))
+    note = f"{len(lanes)} of the {layout.n_splits} folds, evenly spread."
+    folds = timeline(lanes, layout.periods, unit="Fold", note=note, height=200)
     found = ladder.climb(name, settings.seed, edge=settings.plant_edge)
     curve = plot.growth.drawing(found.returns.rename(f"This draw: Sharpe {number_text(found.sharpe)}"), height=170)
-    trained, leaking = (_mean_rows(lanes, role) for role in ("train", "leaking"))
+    trained, leaking = layout.counts.train, layout.counts.leaking
     counts = f"A fold trains on {trained:,.0f} days, and {f'{leaking:,.0f}' if leaking else 'none'} of them leak."
     return Panel([Chart("Some of the folds", folds, f"{_WHY_RUNG[name]} {counts}"), Chart("The curve reported", curve)])
 
 
+def shown_folds(n_folds: int) -> list[int]:
+    """The folds that lesson 1 has room for."""
+    numbers: list[int] = spaced(n_folds, _FOLDS_SHOWN).tolist()
+    return numbers
+
+
 def ten_folds(study: Study) -> Panel:
     """Lesson 2, before the reveal. The leaks are not marked, since they are the answer."""
-    folds = ladder.folds("Contiguous folds", n_folds=10)
-    lanes = [Lane.of(number, segments, 0, 0) for number, segments in enumerate(folds)]
-    return Panel([Chart("Ten folds", timeline(lanes, pd.RangeIndex(ladder.N_ROWS), unit="Fold", height=_HEIGHT))])
+    layout = lay_out(ladder.splits("Contiguous folds", n_folds=10), ladder.N_ROWS)
+    lanes = layout.lanes(range(layout.n_splits))
+    return Panel([Chart("Ten folds", timeline(lanes, layout.periods, unit="Fold", height=_HEIGHT))])
 
 
 def purged_rows(study: Study) -> Panel:
@@ -88,7 +90,7 @@ def rows_under_rule(study: Study) -> Panel:
     layout, lane = _small_split(settings)
     horizon, true_lookback = settings.lesson_horizon, settings.lesson_lookback + settings.hidden_lookback
     needed = f"After the test block, {horizon} + {true_lookback} = {horizon + true_lookback} rows must be dropped."
-    if leaking := round(_mean_rows([lane], "leaking")):
+    if leaking := sum(stop - start for start, stop in lane.leaking):
         sentence = f"{counted(leaking, 'training row')} still {'leaks' if leaking == 1 else 'leak'}. {needed}"
     else:
         sentence = f"Nothing leaks. {needed}"
@@ -189,16 +191,6 @@ def counting(study: Study) -> Panel:
         Chart("The ranks so far", plot.logits.drawing(result, n_splits=len(so_far), height=360), tally),
     ]
     return Panel(charts, side_by_side=True)
-
-
-def _fold_lanes(rung: str, seed: int) -> list[Lane]:
-    folds = ladder.folds(rung, seed)
-    untested = ladder.N_FOLDS - len(folds)
-    return [Lane.of(number, fold, ladder.HORIZON, ladder.LOOKBACK) for number, fold in enumerate(folds, untested)]
-
-
-def _mean_rows(lanes: list[Lane], role: str) -> float:
-    return float(sum(stop - start for lane in lanes for start, stop in getattr(lane, role)) / len(lanes))
 
 
 def _small_split(settings: Settings) -> tuple[SplitLayout, Lane]:
