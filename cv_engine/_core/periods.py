@@ -331,7 +331,7 @@ def _year_of_ordinary_weeks(days: Floats) -> float:
         fullest_day = np.bincount(days.astype(np.intp)).max()
         return float(fullest_day) * UNDATED_PERIODS_PER_YEAR
     whole_weeks = np.bincount((days // 7).astype(np.intp))[:-1]
-    ordinary_week = float(np.quantile(whole_weeks, 0.5, method="higher"))
+    ordinary_week = float(np.quantile(whole_weeks[whole_weeks > 0], 0.5, method="higher"))
     if np.diff(days).max() > _SHORTEST_WEEKEND_IN_DAYS:
         return ordinary_week * UNDATED_PERIODS_PER_YEAR / 5
     return ordinary_week * _DAYS_A_YEAR / 7

@@ -10,7 +10,7 @@ from tests.reading.samples import asked, assert_returns, noted, read
 RNG = np.random.default_rng(3)
 DAYS = pd.bdate_range("2022-01-03", periods=300, name="date")
 CAPITAL = 100_000.0
-MARKET = pd.Series(RNG.normal(4e-4, 0.012, 300), DAYS).mask(DAYS == DAYS[0], 0)
+MARKET = pd.Series(RNG.normal(4e-4, 0.012, 300), DAYS).mask(DAYS[0] == DAYS, 0)
 HELD = pd.Series(np.repeat(RNG.integers(0, 2, 30), 10), DAYS)
 GAINS = HELD * MARKET
 EQUITY, CLOSE = CAPITAL * (1 + GAINS).cumprod(), 50 * (1 + MARKET).cumprod()
@@ -165,12 +165,12 @@ def test_capital_that_the_file_states():
 
 
 def test_a_deposit_is_no_gain():
-    topped_up = EQUITY * np.where(DAYS >= DAYS[100], 1.5, 1)
+    topped_up = EQUITY * np.where(DAYS[100] <= DAYS, 1.5, 1)
     assert_same(read(pd.DataFrame({"equity": topped_up, "return": GAINS})).returns["return"], GAINS)
 
 
 def test_a_funds_payouts_are_no_losses():
-    price = (1 + TOTAL) * np.where(DAYS >= DAYS[100], 0.99, 1)
+    price = (1 + TOTAL) * np.where(DAYS[100] <= DAYS, 0.99, 1)
     table = read(pd.DataFrame({"单位净值": price, "累计净值": price + 0.01, "日增长率": 100 * GAINS}))
     assert_same(table.returns["日增长率"], GAINS)
 
@@ -252,30 +252,57 @@ def in_and_out(entry, exit_, **columns):
     return pd.concat(rows).sort_values("Trade #", kind="stable")
 
 
+def csv(header, *columns):
+    return pd.DataFrame(dict(enumerate(columns)), range(60)).set_axis(header.split(","), axis=1)
+
+
+GROSS, MOVE = PNL + 2, (PNL + 2) / 50
 TRADES = {
-    "entry and exit": {"Size": 10, "EntryPrice": PRICE, "PnL": PNL, "ReturnPct": PNL / 1e3, "EntryTime": ENTRIES, "ExitTime": EXITS},
-    "open and close": {
-        **{"pair": SYMBOLS, "stake_amount": 1000, "open_date": ENTRIES, "close_date": EXITS, "open_rate": PRICE},
-        **{"close_rate": PRICE + 1, "fee_open": 0.001, "profit_ratio": PNL / 1000, "profit_abs": PNL, "exit_reason": "roi"},
-    },
-    "before and after commission": {"dtopen": ENTRIES, "dtclose": EXITS, "pnl": PNL + 2, "pnlcomm": PNL, "barlen": 3},
-    "timestamps": {"Column": 0, "Entry Timestamp": ENTRIES, "Entry Fees": 1.0, "Exit Timestamp": EXITS, "PnL": PNL, "Return": PNL / 1e3},
-    "a statement": {
-        **{"Ticket": np.arange(60) + 5_000_000, "Open Time": ENTRIES, "Type": SIDES, "Item": SYMBOLS, "Price": PRICE},
-        **{"S / L": 0.0, "Close Time": EXITS, "Commission": -3.0, "Swap": -0.5, "Profit": PNL + 3.5},
-    },
-    "one name twice": pd.DataFrame(zip(ENTRIES, SYMBOLS, PRICE, EXITS, PRICE + 1, PNL, strict=True), columns=["Time", "Symbol", "Price", "Time", "Price", "Profit"]),
-    "Unix times": {"entry_time": ENTRIES.as_unit("ms").asi8, "exit_time": EXITS.as_unit("ms").asi8, "realized_pnl": PNL, "qty": 3},
-    "Chinese": {"代码": SYMBOLS, "买入日期": ENTRIES.date, "买入价": PRICE, "卖出日期": EXITS.date, "盈亏金额": PNL, "收益率(%)": PNL / 10},
-    "a row for each end": in_and_out(("Entry long", ENTRIES), ("Exit long", EXITS), **{"Price": PRICE, "Net P&L USD": PNL}),
-    "a row for each end, in Chinese": in_and_out(("多头进场", ENTRIES), ("多头出场", EXITS), **{"价格 USD": PRICE, "获利 USD": PNL}),
-}  # fmt: skip
+    "entry and exit": csv(
+        "Size,EntryPrice,PnL,ReturnPct,EntryTime,ExitTime", 10, PRICE, PNL, PNL / 1e3, ENTRIES, EXITS
+    ),
+    "open and close": csv(
+        "pair,open_date,close_date,open_rate,fee_open,profit_ratio,profit_abs",
+        *(SYMBOLS, ENTRIES, EXITS, PRICE, 0.001, PNL / 1000, PNL),
+    ),
+    "before and after commission": csv("dtopen,dtclose,pnl,pnlcomm,barlen", ENTRIES, EXITS, GROSS, PNL, 3),
+    "fees within the profit": csv(
+        "Entry Timestamp,Entry Price,Exit Timestamp,Exit Price,Size,Fees,PnL,Return",
+        *(ENTRIES, PRICE, EXITS, PRICE + MOVE, 5, 2.0, PNL, PNL / 1e3),
+    ),
+    "fees beside the profit": csv(
+        "Entry Time,Exit Time,Entry Price,Exit Price,Quantity,P&L,Fees",
+        ENTRIES,
+        EXITS,
+        PRICE,
+        PRICE + MOVE,
+        5,
+        GROSS,
+        2,
+    ),
+    "a statement": csv(
+        "Ticket,Open Time,Type,Item,Price,S / L,Close Time,Commission,Swap,Profit",
+        *(np.arange(60) + 5_000_000, ENTRIES, SIDES, SYMBOLS, PRICE, 0.0, EXITS, -1.5, -0.5, GROSS),
+    ),
+    "one name twice": csv("Time,Symbol,Price,Time,Price,Profit", ENTRIES, SYMBOLS, PRICE, EXITS, PRICE + 1, PNL),
+    "Unix times": csv(
+        "entry_time,exit_time,take_profit,realized_pnl",
+        ENTRIES.as_unit("ms").asi8,
+        EXITS.as_unit("ms").asi8,
+        PRICE,
+        PNL,
+    ),
+    "Chinese": csv(
+        "代码,买入日期,买入价,卖出日期,盈亏金额,收益率(%)", SYMBOLS, ENTRIES.date, PRICE, EXITS.date, PNL, MOVE
+    ),
+    "a row for each end": in_and_out(("Entry", ENTRIES), ("Exit", EXITS), **{"Price": PRICE, "Net P&L USD": PNL}),
+    "the same in Chinese": in_and_out(("多头进场", ENTRIES), ("多头出场", EXITS), **{"价格": PRICE, "获利 USD": PNL}),
+}
 
 
 @pytest.mark.parametrize("order", ["oldest first", "newest first", "shuffled"])
-@pytest.mark.parametrize("columns", TRADES.values(), ids=TRADES)
-def test_trades_are_booked_once_at_their_exit(columns, order):
-    frame = pd.DataFrame(columns)
+@pytest.mark.parametrize("frame", TRADES.values(), ids=TRADES)
+def test_trades_are_booked_once_at_their_exit(frame, order):
     frame = (
         frame.sample(frac=1, random_state=0) if order == "shuffled" else frame[:: 1 if order == "oldest first" else -1]
     )
@@ -288,6 +315,12 @@ def test_trades_are_booked_once_at_their_exit(columns, order):
 def test_trades_with_only_the_time_of_their_exit():
     frame = pd.DataFrame({"date": EXITS.date, "symbol": SYMBOLS, "price": PRICE, "profit": PNL})
     assert_returns(read(frame.to_csv(index=False), capital=CAPITAL), booked(EXITS[0]))
+
+
+def test_fills_pay_their_fees_on_both_sides():
+    buys = csv("日期,标的,交易类型,成交价,平仓盈亏,手续费", EXITS.date, SYMBOLS, "买", PRICE, 0, 1.0)
+    fills = pd.concat([buys, buys.assign(交易类型="卖", 平仓盈亏=GROSS)]).sort_values("日期")
+    assert_returns(read(fills.to_csv(index=False), capital=CAPITAL), booked(EXITS[0]))
 
 
 def test_trades_that_show_their_capital():

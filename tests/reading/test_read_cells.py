@@ -60,6 +60,19 @@ def test_spreadsheet_day_numbers(name):
     assert_returns(read(dated((DAYS - pd.Timestamp("1899-12-30")).days, name)), RETURNS)
 
 
+@pytest.mark.parametrize("epoch", ["1899-12-30", "1970-01-01"], ids=["spreadsheet", "R"])
+@pytest.mark.parametrize(("start", "step"), [("2020", "B"), ("1950", "B"), ("2000", "ME"), ("2000", "MS")])
+def test_day_numbers_show_where_they_count_from(epoch, start, step):
+    days = pd.date_range(max(start, "1995" if epoch > "1900" else start), periods=80, freq=step)
+    assert_returns(read(dated((days - pd.Timestamp(epoch)).days), percent=False), dated(days))
+
+
+def test_day_numbers_for_every_day_are_taken_as_recent():
+    days = pd.date_range("2020", periods=80)
+    for epoch in "1899-12-30", "1970-01-01":
+        assert_returns(read(dated((days - pd.Timestamp(epoch)).days)), dated(days))
+
+
 @pytest.mark.parametrize("form", ["%H:%M:%S", "%H%M", "%H%M%S"])
 def test_date_and_time_in_two_columns(form):
     text = RETURNS.set_axis([HOURS.strftime("%Y%m%d"), HOURS.strftime(form)]).rename_axis(["<DATE>", "<TIME>"])

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cv_engine import Ambiguity, CombinatorialPurgedCV, common_window, select_best
+from cv_engine import Ambiguity, CombinatorialPurgedCV, common_window, select_best, split_table
 from tests.reading.samples import BARS, PRICES, RETURNS, read
+from tests.reading.test_read_backtests import PNL, TRADES, WITH_MARKET
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -23,6 +24,14 @@ TEXTS = [
     pd.concat({"x": BARS[:20], "y": BARS[:20]}, axis=1).tz_localize("Europe/Paris").to_csv(),
     PRICES[:12].rename_axis(columns="ticker").stack().rename("close").to_csv(),
     select_best(RETURNS[:20], CombinatorialPurgedCV(3, 2, horizon=0, lookback=0)).to_frame().to_csv(index=False),
+    split_table(CombinatorialPurgedCV(3, 2, horizon=1, lookback=0), RETURNS[:12]).to_csv(index=False),
+    pd.DataFrame(WITH_MARKET["a notebook's frame"])[:30].round(4).to_csv(),
+    *(
+        TRADES[name][:20].to_csv(index=False)
+        for name in ("a statement", "a row for each end", "fees beside the profit")
+    ),
+    TRADES["entry and exit"][:20].assign(Balance=1e4 + PNL[:20].cumsum()).to_csv(index=False),
+    "Year,Jan,Feb,Mar,Apr,May,Jun,Jul,Aug,Sep,Oct,Nov,Dec\n" + "".join(f"202{n}{',1.5,-0.5' * 6}\n" for n in range(3)),
 ]
 JUNK = [
     *('"', ",", ";", "\t", "\n", "\r", " ", "\0", "", "-", "%", "(", ".", "0", "-1", "1e999", "1e308", "1e-320", "nan"),
@@ -76,7 +85,9 @@ def check(content):
             table = read(content, **options)
         except Ambiguity as error:
             choice = next(iter(error.choices.values()))
-            assert error.option not in options, error
+            # A later answer on units adds to the earlier ones. Nothing is asked twice.
+            choice = options.get("units", {}) | choice if error.option == "units" else choice
+            assert options.get(error.option) != choice, error
             options[error.option] = choice
             continue
         except ValueError as error:

@@ -1,6 +1,7 @@
 """Workbooks, Parquet, saved results, sources and limits."""
 
 import gzip
+import inspect
 import subprocess
 import sys
 import zipfile
@@ -11,9 +12,17 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from cv_engine import CombinatorialPurgedCV, read_table, select_best, split_table
-from cv_engine.reading import MAX_BYTES, MAX_ROWS, MAX_SERIES
-from tests.reading.samples import BARS, PRICE_RETURNS, RETURNS, asked, assert_returns, noted, read
+from cv_engine import (
+    CombinatorialPurgedCV,
+    audit_splits,
+    moving_average_rules,
+    read_table,
+    save_run,
+    select_best,
+    split_table,
+)
+from cv_engine.reading import MAX_BYTES, MAX_ROWS, MAX_SERIES, OPTIONS
+from tests.reading.samples import BARS, PRICE_RETURNS, RETURNS, asked, assert_returns, read
 
 CV = CombinatorialPurgedCV(4, 2, horizon=1, lookback=1)
 
@@ -31,6 +40,25 @@ def test_a_workbook(start):
     table = read(workbook(start, data=RETURNS))
     assert table.sheets == ("data",)
     assert_returns(table, RETURNS)
+
+
+@pytest.mark.parametrize(("shown", "scale"), [("0.00%", 1), ("0.0%;[Red]-0.0%", 1), ('0.00"%"', 100), ("0.00", 100)])
+@pytest.mark.parametrize("options", [{}, {"percent": True}])
+def test_percent_cells_are_divided_once(shown, scale, options):
+    wild = 6 * RETURNS[["ash"]].add_suffix(" (%)")
+    book, file = openpyxl.load_workbook(BytesIO(workbook(2, notes=pd.DataFrame(), data=wild * scale))), BytesIO()
+    for cell in book["data"]["D"][3:]:
+        cell.number_format = shown
+    book.save(file)
+    assert_returns(read(file.getvalue(), **options), wild)
+
+
+@pytest.mark.parametrize("dates", [True, False])
+def test_a_sheet_whose_early_values_lie_far_to_the_right(dates):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(0, 0.01, (150, 25))).add_prefix("v")
+    frame.iloc[:120, :22] = np.nan
+    frame.index = pd.bdate_range("2020", periods=150) if dates else frame.index
+    assert_returns(read(workbook(notes=pd.DataFrame({"about": ["made in", 2023]}), data=frame)), frame)
 
 
 def test_merged_header_cells():
@@ -98,6 +126,61 @@ def test_results_keep_only_the_test_rows():
         read(results.drop(index=1))
 
 
+def test_a_file_from_the_first_release_opens_whole():
+    text = "split,date,return,path\n" + "".join(
+        f"{split},2023-01-0{day},{value},{path}\n"
+        for path, (splits, values) in enumerate([((0, 0, 1), (0.01, -0.02, 0.005)), ((1, 2, 2), (0.0, 0.004, -0.003))])
+        for day, split, value in zip((2, 3, 4), splits, values, strict=True)
+    )
+    paths = read(text).paths
+    assert list(paths.returns.index) == list(RETURNS.index[:3])
+    assert paths.returns.to_numpy().T.tolist() == [[0.01, -0.02, 0.005], [0.0, 0.004, -0.003]]
+    assert paths.path_table.tolist() == [[0, 0, 1], [1, 2, 2]]
+
+
+def test_saved_paths_in_percent():
+    paths = select_best(RETURNS, CV)
+    rows = paths.to_frame()
+    assert_returns(read(rows.assign(**{"return": 100 * rows["return"]}).to_csv(index=False)), paths.returns)
+
+
+@pytest.mark.parametrize("frame", [RETURNS, RETURNS.reset_index(drop=True)], ids=["dates", "row numbers"])
+def test_a_table_of_splits_can_be_audited(frame):
+    table = read(split_table(CV, frame).to_csv(index=False))
+    assert table.returns.shape == (80, 0) and list(table.returns.index) == list(frame.index)
+    assert repr(table).startswith("Table of 6 splits")
+    for horizon in 1, 3:
+        found, expected = (audit_splits(cv, table.returns, horizon=horizon, lookback=1) for cv in (table.splits, CV))
+        assert found["label_overlap"].tolist() == expected["label_overlap"].tolist()
+        assert found["label_overlap"].any() == (horizon > 1)
+
+
+def test_a_saved_run(tmp_path):
+    variants = moving_average_rules(RETURNS["ash"], lookback=10).net(5)
+    paths = select_best(variants, CV)
+    save_run(tmp_path / "both.zip", paths=paths, variants=variants, benchmark=RETURNS["ash"])
+    table = read_table(tmp_path / "both.zip")
+    assert_returns(table, variants)
+    assert np.array_equal(table.paths.returns, paths.returns)
+    assert table.benchmark.name == "ash" and len(table.parameters) == variants.shape[1]
+    save_run(tmp_path / "paths.zip", paths=paths)
+    table = read_table(tmp_path / "paths.zip", periods_per_year=12)
+    assert_returns(table, paths.returns)
+    assert table.periods_per_year == table.paths.periods_per_year == 12
+
+
+def test_the_options_are_the_keywords():
+    assert list(inspect.signature(read_table).parameters)[1:] == list(OPTIONS)
+
+
+def test_one_series_too_many(monkeypatch):
+    monkeypatch.setattr("cv_engine.reading.files.limits.MAX_SERIES", 2)
+    assert read(RETURNS, benchmark="ash").returns.shape[1] == 2
+    for frame in RETURNS, RETURNS.stack().rename("return"):
+        with pytest.raises(ValueError, match="limit of 2"):
+            read(frame)
+
+
 def test_bad_sources(tmp_path):
     for source, message in (tmp_path / "none.csv", "none.csv"), (tmp_path, "no table"), (StringIO("a"), "'rb'"):
         with pytest.raises(ValueError, match=message):
@@ -126,7 +209,15 @@ def test_files_that_hold_no_table(content, message):
 
 
 @pytest.mark.parametrize(
-    "option", [{"kind": "levels"}, {"columns": []}, {"percent": "yes"}, {"periods_per_year": 0}, {"decimal": ";"}]
+    "option",
+    [
+        *({"kind": "levels"}, {"columns": []}, {"percent": "yes"}, {"periods_per_year": 0}, {"decimal": ";"}),
+        {"capital": -1},
+        {"roles": ["ash"]},
+        {"units": {"ash": "feet"}},
+        {"subject": "both"},
+        {"benchmark": RETURNS["ash"]},
+    ],
 )
 def test_bad_options(option):
     with pytest.raises(ValueError, match=next(iter(option))):

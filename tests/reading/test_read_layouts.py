@@ -28,6 +28,11 @@ def test_encodings(encoding, names):
     assert_returns(table, RETURNS)
 
 
+@pytest.mark.parametrize("form", ["£{:,.2f}", "{:.2f} €"])
+def test_currency_signs_from_western_windows(form):
+    assert_returns(read(PRICES.map(form.format).to_csv().encode("cp1252")), PRICE_RETURNS)
+
+
 def test_a_character_far_below_a_plain_start_is_decoded():
     table = read("a\n" + "0.01\n-0.02\n" * 30_000 + "−0.03\n")
     assert table.returns.iloc[-1, 0] == -0.03
@@ -69,6 +74,14 @@ SAME = {
     "row counter": RETURNS.reset_index().to_csv(),
     "two row counters": RETURNS.reset_index().reset_index(names="Unnamed: 0").to_csv(),
     "row names without a header cell": RETURNS.to_csv(index_label=False),
+    "quoted and set apart by spaces": '"date" "ash" "birch" "cedar"\n'
+    + RETURNS.reset_index()
+    .set_axis(map(str, range(1, 81)))
+    .to_csv(sep=" ", header=False, quoting=csv.QUOTE_NONNUMERIC),
+    "quoted dates as row names": RETURNS.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC),
+    "words in a column that is not used": RETURNS.assign(turnover=["closed"] * 9 + [0.1] * 71)
+    .iloc[:, [3, 0, 1, 2]]
+    .to_csv(),
     "dates last": RETURNS.assign(date=RETURNS.index).to_csv(index=False),
     "remarks": RETURNS.assign(remark=['two\nlines, "quoted"'] + [""] * 79).to_csv(),
     "newest first": RETURNS[::-1].to_csv(),

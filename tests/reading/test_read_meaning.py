@@ -345,7 +345,7 @@ def test_negative_prices(name):
     prices = PRICES["birch"].rename(name)
     prices.iloc[30] = -37.5
     assert "-37.5" in str(asked(prices, "kind"))
-    with pytest.raises(ValueError, match="-37.5 on 2023-02-13"):
+    with pytest.raises(ValueError, match=r"-37\.5 on 2023-02-13"):
         read(prices, kind="prices", subject="market")
 
 

@@ -24,7 +24,7 @@ _TIME = "datetime64[us]"
 _NO_TIME = np.timedelta64("NaT", "us")
 _LABEL_COLUMNS = 20
 _DAY_NUMBERS, _UNIX_TIMES = "day numbers", "Unix times, in UTC"
-_EPOCHS = {"spreadsheets": np.datetime64("1899-12-30"), "R": np.datetime64("1970"), "SAS": np.datetime64("1960")}
+_EPOCHS = {"spreadsheets": np.datetime64("1899-12-30"), "R": np.datetime64("1970")}
 """The day that each counts from."""
 
 

@@ -33,7 +33,7 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 _SPACES = re.compile(rb'("[^"\n]*")|[ \t]+')
 _HEAD_BYTES = 200_000
 _FEWEST_HEAD_LINES = 30
-_WIDE = 100
+_WIDE, _LABELS = 100, 32
 
 
 def read_delimited(data: bytes) -> Grid:
@@ -120,7 +120,7 @@ def _head(text: str, delimiter: str) -> tuple[Rows, list[tuple[int, int]]]:
     rows, ends = [], []
     try:
         for row in reader:
-            rows.append([cell.strip() for cell in row])
+            rows.append(list(map(str.strip, row)))
             ends.append((reader.line_num, stream.tell()))
     except csv.Error as error:
         raise _unclosed_quote(ends[-1][0] + 1 if ends else 1) from error
@@ -156,24 +156,25 @@ def _body(data: bytes, start: int, delimiter: str, width: int) -> tuple[list[Cel
     names = [str(place) for place in range(width)]
     ragged: dict[int, list[str]] = {}
     unsplit: dict[int, str] = {}
+    has_quotes = data.find(b'"', start) >= 0
 
     def set_aside(row: Any) -> str:
         unsplit[row.number - 1] = row.text
         return "skip"
 
-    def parse(*, threads: bool, block_size: int) -> Any:
+    def parse(*, threads: bool, block_size: int, n_text: int = width) -> Any:
         return pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)[start:]),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=threads, block_size=block_size),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter,
-                newlines_in_values=data.find(b'"', start) >= 0,
+                newlines_in_values=has_quotes,
                 ignore_empty_lines=False,
                 invalid_row_handler=None if threads else set_aside,
             ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
-                column_types=dict.fromkeys(names, pa.string()),
+                column_types=dict.fromkeys(names, pa.float64()) | dict.fromkeys(names[:n_text], pa.string()),
                 null_values=[""],
                 strings_can_be_null=True,
             ),
@@ -181,8 +182,10 @@ def _body(data: bytes, start: int, delimiter: str, width: int) -> tuple[list[Cel
 
     # Blocks are long, as each costs one array a column. Only a single thread can number the rows that it sets aside.
     if width > _WIDE:
-        with suppress(pa.ArrowInvalid):
-            return parse(threads=True, block_size=max(2**22, width * 2**12)).columns, ragged
+        # Past its labels, a wide table is most likely plain numbers, and parsing them at once saves a pass.
+        for n_text in (_LABELS, width) if delimiter == "," and not has_quotes else (width,):
+            with suppress(pa.ArrowInvalid):
+                return parse(threads=True, block_size=max(2**22, width * 2**12), n_text=n_text).columns, ragged
     table = parse(threads=False, block_size=max(2**26, width * 2**14))
     if not unsplit:
         return table.columns, ragged

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cv_engine._core.checks import Bools, Ints
 from cv_engine._core.errors import InputError
@@ -33,9 +34,11 @@ def data_rows(
     probes = ([] if header.key is None else [header.key]) + header.values[:2]
     blank, doubtful = np.ones(len(lines), dtype=bool), np.zeros(len(lines), dtype=bool)
     for place in probes:
-        text = cells[place].cast(pa.string()).fill_null("")
-        blank &= matches(text, r"^\s*$")
-        doubtful |= ~matches(text, _LIKE_A_VALUE)
+        # Words beside a date are reported later, so only rows without one need a further look.
+        rows = np.flatnonzero(blank) if header.key not in (None, place) else slice(None)
+        text = (cells[place] if isinstance(rows, slice) else cells[place].take(rows)).cast(pa.string()).fill_null("")
+        doubtful[rows] |= ~matches(text, _LIKE_A_VALUE)
+        blank[rows] &= np.asarray(pc.equal(pc.utf8_trim_whitespace(text), ""))
     doubtful[list(ragged)] = True
     unit = "line" if delimiter else "row"
     keep, notes = _sort_out(header, _wordy_rows(header, cells, np.flatnonzero(doubtful)), blank, lines, unit)

@@ -1,5 +1,6 @@
 """A table whose cells are not yet interpreted: what every file format is reduced to."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -47,8 +48,8 @@ class Column:
     @cached_property
     def plain(self) -> Floats | None:
         """The values, if each cell is empty or a number as a program writes it."""
-        if pa.types.is_temporal(self.cells.type):
-            return None
+        if not pa.types.is_string(self.cells.type):
+            return None if pa.types.is_temporal(self.cells.type) else np.asarray(self.cells, dtype=np.float64)
         # A cast that fails still visits every cell, and slowly, so the first few go ahead.
         is_doubtful = len(self.cells) > 10_000 or (len(self.cells) > 100 and "," in str(self.cells[0]))
         if is_doubtful and _floats(self.cells[:_SAMPLE]) is None:
@@ -73,8 +74,8 @@ class Column:
 
     @cached_property
     def content(self) -> Content:
-        if self.plain is not None:
-            return Content.EMPTY if np.isnan(self.plain[-1:]).all() and np.isnan(self.plain).all() else Content.NUMBER
+        if self.plain is not None and len(self.plain):
+            return Content.EMPTY if math.isnan(self.plain[-1]) and np.isnan(self.plain).all() else Content.NUMBER
         found = Counter(map(content_of, self.sample))
         del found[Content.EMPTY]
         if not found:

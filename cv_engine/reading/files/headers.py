@@ -15,6 +15,7 @@ _PROBED_COLUMNS = 16
 _MAX_LEVELS = 8
 _WARM_UP = 20
 """Blank rows that show a column to be warming up."""
+_UNNAMED = re.compile(r"Unnamed: \d+(_level_\d+)?(\.\d+)?")
 _TUPLE = re.compile(r"\((['\"])(.*)\1, (['\"])(.*)\3\)")
 
 Rows = list[list[str]]
@@ -70,7 +71,7 @@ def split_name(name: str) -> tuple[str, ...]:
     """One name as levels: pandas writes flattened ones as tuples, and a blank one as "Unnamed: 0"."""
     found = _TUPLE.fullmatch(name)
     parts = (found[2], found[4]) if found else (" ".join(name.split()),)
-    return tuple(part for part in parts if part and not re.fullmatch(r"Unnamed: \d+(_level_\d+)?(\.\d+)?", part))
+    return tuple(part for part in parts if part and not _UNNAMED.fullmatch(part))
 
 
 def _padded(row: list[str], width: int) -> list[str]:
@@ -236,8 +237,9 @@ def _widened(rows: Rows, data: Rows, width: int, line: int) -> Rows:
     full = list(islice((row for row in data if len(row) == width), 50))
     if not any(content_of(cell) is Content.NUMBER for row in full for cell in row[short:]):
         return rows
-    first_name = tidy(rows[-1][0])
-    if short == width - 1 and len({row[0] for row in full}) == len(full) and not re.search("date|time", first_name):
+    # A first name that says date belongs to the first cell, unless that is a row's number, as R writes it.
+    names_first_cell = re.search("date|time", tidy(rows[-1][0])) and not re.fullmatch(r"\d{1,4}", full[0][0])
+    if short == width - 1 and len({row[0] for row in full}) == len(full) and not names_first_cell:
         return [["", *row] for row in rows]
     raise InputError(
         f"The header {quote(', '.join(rows[-1]))} names {short} of the {width} cells in line {line + 1}. "

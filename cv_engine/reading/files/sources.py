@@ -95,9 +95,9 @@ def _by_format(data: bytes, sheet: str | None) -> Grid:
 def read_bytes(source: Source) -> bytes:
     if isinstance(source, str | os.PathLike):
         try:
-            check_bytes(os.stat(source).st_size)
+            check_bytes(size := os.stat(source).st_size)
             with open(source, "rb") as file:
-                return read_bytes(file)
+                return file.read(size) if size else read_bytes(file)  # A pipe has no size.
         except OSError as error:
             raise InputError(f"Cannot read {quote(os.fspath(source))}: {error.strerror}. Check the path.") from error
     try:

@@ -17,6 +17,10 @@ from cv_engine.reading.files.grid import Column, Grid, distinct
 from cv_engine.reading.files.limits import check_shape
 
 _MAX_KEYS = 8
+_MANY_REPEATS = 0.1
+"""Below this share of repeated dates, only a column named as the ticker makes a panel."""
+_STRAY_DAYS, _STRAY_GAPS = 100, 10
+"""A date is mistyped if it lies this many days, and this many of the longest other gaps, from the rest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +41,14 @@ def find_panel(grid: Grid, dates: Dates | None, *, of_strategies: bool = False) 
         _refuse_undated_panel(grid)
         return None
     dated = ~np.isnat(dates.times)
-    periods = pd.factorize(dates.times[dated])[0]
+    periods = _periods(dates.times[dated])[0]
     repeats = len(periods) - int(periods.max()) - 1
     others = [column for column in grid.columns if column not in dates.columns]
-    labels = [column for column in others[: 4 * _MAX_KEYS] if _is_label(column)][:_MAX_KEYS]
+    is_wide = repeats < len(periods) * _MANY_REPEATS
+    labels = [
+        each for each in others[: 4 * _MAX_KEYS] if (each.field is Field.TICKER or not is_wide) and _is_label(each)
+    ]
+    del labels[_MAX_KEYS:]
     if of_strategies:
         named = [
             _panel([each], dated) for each in labels if each.field is Field.TICKER and each.meaning.says("strategy")
@@ -49,14 +57,12 @@ def find_panel(grid: Grid, dates: Dates | None, *, of_strategies: bool = False) 
     labels.sort(key=lambda column: (column.field is not Field.TICKER, column.content is not Content.TEXT))
     if not any(column.content is Content.NUMBER and column not in labels for column in others):
         labels = [column for column in labels if column.content is Content.TEXT or column.field is Field.TICKER]
-    if repeats < len(periods) / 10:
-        labels = [column for column in labels if column.field is Field.TICKER]
     trials = [[column] for column in labels] + [labels[:count] for count in range(2, len(labels) + 1)]
     for columns in trials:
         panel = _panel(columns, dated)
         if 1 < len(panel.names) <= len(periods) / 2:
             left = len(periods) - len(pd.unique(periods * len(panel.names) + panel.series[dated]))
-            if left <= repeats / 4 or (repeats < len(periods) / 10 and left < repeats):
+            if left <= repeats / 4 or (is_wide and left < repeats):
                 return panel
     return None
 
@@ -69,7 +75,7 @@ def arrange(
         notes.append("There are no dates, so the rows are taken as oldest first.")
         return values, pd.RangeIndex(values.shape[1])
     rows = dated_rows(grid, dates, values, notes)
-    periods, times = pd.factorize(dates.times[rows], sort=True)
+    periods, times = _periods(dates.times[rows])
     n_series = len(panel.names) if panel else 1
     check_shape(len(times), n_series * len(values), "With its series side by side, the table")
     slots = periods + len(times) * panel.series[rows] if panel else periods
@@ -95,6 +101,13 @@ def arrange(
     wide = np.full((len(values), n_series * len(times)), np.nan)
     wide[:, slots] = values[:, rows]
     return wide.reshape(-1, len(times)), index
+
+
+def _periods(times: Times) -> tuple[Ints, Times]:
+    """Each row's place among the different times, and those in order."""
+    if (times[1:] > times[:-1]).all():
+        return np.arange(len(times)), times
+    return pd.factorize(times, sort=True)
 
 
 def _refuse_undated_panel(grid: Grid) -> None:
@@ -156,7 +169,11 @@ def _refuse_stray_date(grid: Grid, dates: Dates, rows: Ints, periods: Ints, time
     gaps = np.diff(times) / np.timedelta64(1, "D")
     for end, period in (0, 0), (-1, len(times) - 1):
         place = int(np.argmax(periods == period))
-        if 0 < place < len(rows) - 1 and len(gaps) > 10 and gaps[end] > max(100, 10 * gaps[1:-1].max()):
+        if (
+            0 < place < len(rows) - 1
+            and len(gaps) > 10
+            and gaps[end] > max(_STRAY_DAYS, _STRAY_GAPS * gaps[1:-1].max())
+        ):
             raise InputError(f"{grid.cite(dates.columns[0], rows[place])}, far from all the other dates. Correct it.")
 
 

@@ -8,12 +8,11 @@ import pandas as pd
 from cv_engine._core.checks import Bools, Ints
 from cv_engine._core.errors import InputError
 from cv_engine.reading.cells.dates import Dates, Times, find_dates
-from cv_engine.reading.cells.spelling import Content
-from cv_engine.reading.files.grid import Grid, matches
+from cv_engine.reading.cells.vocabulary import ASIDE, RESULT
+from cv_engine.reading.files.grid import Grid, distinct
 from cv_engine.reading.meaning.panels import Panel, find_panel
 
-_ENTRY, _EXIT = r"(?i)^(entry|in|open)\b|开仓|进场|入场", r"(?i)^(exit|out|close)\b|平仓|出场"
-_MANY_ROWS = 0.25
+_MOST_COLUMNS = 32
 _REGULAR = 0.85
 """The share of its places that a regular calendar fills."""
 _SAME_GAP = 0.25
@@ -40,10 +39,15 @@ class Rows:
 def find_rows(grid: Grid, date_order: str | None) -> Rows:
     dates = find_dates(grid, date_order)
     if dates is None:
-        return Rows(None, find_panel(grid, None), np.arange(len(grid.lines)), entries=_entry_rows(grid))
+        return Rows(
+            None,
+            find_panel(grid, None),
+            np.arange(len(grid.lines)),
+            entries=_entry_rows(grid, np.arange(len(grid.lines))),
+        )
     if np.isnat(dates.times).all():
         raise InputError(f"{grid.cite(dates.columns[0], 0)}, which is not a date. Check the order of day and month.")
-    entries = _entry_rows(grid)
+    entries = _entry_rows(grid, dates.times.view(np.int64))
     has_exits = dates.opened is not None or entries is not None
     panel = find_panel(grid, dates, of_strategies=has_exits)
     rows = _longest_series(dates.times, panel)
@@ -79,10 +83,15 @@ def _are_periods(times: Times) -> bool:
     return bool(np.median(gaps) >= 5 and np.mean(np.abs(gaps / np.median(gaps) - 1) < _SAME_GAP) >= _REGULAR)
 
 
-def _entry_rows(grid: Grid) -> Bools | None:
-    for column in grid.columns if grid.names_results else ():
-        if column.content is Content.TEXT and matches(column.text[:100], _EXIT).any():
-            entries = matches(column.text, _ENTRY)
-            if min(entries.mean(), matches(column.text, _EXIT).mean()) > _MANY_ROWS:
-                return entries
+def _entry_rows(grid: Grid, times: Ints) -> Bools | None:
+    """Where the trades' numbers come in pairs that repeat one profit: the earlier row of each pair."""
+    profit = next((column for column in grid.columns if column.meaning.says("profit")), None)
+    for column in grid.columns[:_MOST_COLUMNS]:
+        if profit is None or column.plain is None or column.meaning.says(*RESULT, *ASIDE) or (column.plain % 1).any():
+            continue
+        trades, profits = distinct(column.text)[0], distinct(profit.text)[0]
+        order = np.lexsort((times, trades))
+        is_repeated = (np.diff(trades[order]) == 0) & (np.diff(profits[order]) == 0)
+        if np.bincount(trades).max() == 2 and 2 * is_repeated.sum() >= _REGULAR * len(order):
+            return np.isin(np.arange(len(order)), order[:-1][is_repeated])
     return None
