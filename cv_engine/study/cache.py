@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from collections import ChainMap
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from functools import wraps
@@ -17,17 +18,29 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _SECONDS_KEPT = 30 * 60
+_SMALL_BYTES = 32_000
+_KEY_OVERHEAD = 2000
 _FRAME_OVERHEAD = 2000
 """About what pandas needs for a table, in bytes, besides its values."""
+
+
+class _BySize(ChainMap[Hashable, Any]):
+    """Small results have a shelf of their own. Some took long to simulate, and large ones would soon push them out."""
+
+    def __init__(self, max_bytes: int) -> None:
+        shares = max_bytes // 4, max_bytes - max_bytes // 4
+        super().__init__(*(cachetools.TTLCache(share, _SECONDS_KEPT, getsizeof=_size_of_entry) for share in shares))
+
+    def __setitem__(self, key: Hashable, value: Any) -> None:
+        small, large = self.maps
+        (small if size_of(value) <= _SMALL_BYTES else large)[key] = value
 
 
 class Cache:
     """Holds up to `max_bytes` of results for half an hour. Callers must not change a result that they get."""
 
     def __init__(self, max_bytes: int = 300 << 20) -> None:
-        self._results: cachetools.TTLCache[Hashable, Any] = cachetools.TTLCache(
-            max_bytes, _SECONDS_KEPT, getsizeof=size_of
-        )
+        self._results = _BySize(max_bytes)
         self._changed = threading.Condition()
         self._get = cachetools.cached(self._results, lambda key, compute: key, condition=self._changed)(
             lambda key, compute: compute()
@@ -53,8 +66,9 @@ class Cache:
     def forget(self, identity: str) -> None:
         """Drop every result that was computed from the table with this `Dataset.identity`."""
         with self._changed:
-            for key in [key for key in self._results if identity in _leaves(key)]:
-                self._results.pop(key, None)
+            for shelf in self._results.maps:
+                for key in [key for key in shelf if identity in _leaves(key)]:
+                    shelf.pop(key, None)
 
 
 class _HasCache(Protocol):
@@ -75,6 +89,10 @@ def cached(
         return owner.cache.call(function, owner, *args, **kwargs)
 
     return remembering
+
+
+def _size_of_entry(value: object) -> int:
+    return size_of(value) + _KEY_OVERHEAD
 
 
 def size_of(value: object) -> int:

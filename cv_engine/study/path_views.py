@@ -1,6 +1,6 @@
 """A study's backtest paths, within a budget that keeps a shared server quick."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -83,7 +83,8 @@ def run_paths(study: Study, splitter: Splitter) -> Paths:
     """Fit or choose the study's strategy afresh in each of the splitter's splits."""
     settings = study.settings
     if study.market is None or settings.strategy not in MODELS:
-        return _select(study.variants, splitter)
+        free = _select(replace(study.variants, cost_bps=0.0), splitter)
+        return free if study.market is None else free.with_costs(settings.cost_bps)
     # The fits depend on neither the cost nor the rates.
     fitted = _backtest(study.data, study.market, settings.strategy, settings.horizon, settings.lookback, splitter)
     return fitted.with_rates(**study.rates.keywords).with_costs(settings.cost_bps)
@@ -148,6 +149,4 @@ def _select(variants: Variants, splitter: Splitter) -> Paths:
     if variants.market is None:
         return select_best(variants.returns(), splitter, **variants.rates.keywords)
     grid = rules(variants.data, variants.market, variants.lookback)
-    return select_best(
-        grid.returns, splitter, positions=grid.positions, cost_bps=variants.cost_bps, **variants.rates.keywords
-    )
+    return select_best(grid.returns, splitter, positions=grid.positions, **variants.rates.keywords)

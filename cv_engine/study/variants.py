@@ -95,11 +95,15 @@ class Variants:
             raise InputError("This table lists splits but no returns. Add a column called return to its test rows.")
         return self.data.window().returns
 
-    def benchmark(self) -> "pd.Series[float] | None":
-        """What the variants must beat: holding their market, or the benchmark in the file."""
-        if self.market is not None:
-            return self.data.series(self.market).rename(f"Holding {self.market}")
-        return self.data.table.benchmark
+    def benchmark(self, dates: pd.Index | None = None) -> "pd.Series[float] | None":
+        """What the variants must beat: holding their market, or the benchmark in the file.
+
+        An example strategy's `dates` are the market's last ones. Cutting it to them spares matching the calendars.
+        """
+        if self.market is None:
+            return self.data.table.benchmark
+        holding = self.data.series(self.market).rename(f"Holding {self.market}")
+        return holding if dates is None else holding.loc[dates[0] :]
 
     @cached
     def parameters(self) -> pd.DataFrame | None:
@@ -160,7 +164,7 @@ class Variants:
         return max(declared or 1, self.count)
 
     def _search(self, n_trials: int | None) -> dict[str, Any]:
-        return {"benchmark": self.benchmark(), "n_trials": self.trials(n_trials), **self.rates.keywords}
+        return {"benchmark": self.benchmark(self.returns().index), "n_trials": self.trials(n_trials), **self.rates.keywords}
 
 
 @cached

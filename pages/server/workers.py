@@ -30,11 +30,11 @@ _MOST_CORES = 4
 N_WORKERS = min(os.cpu_count() or 1, _MOST_CORES) + 1
 """One more than the cores, so that a long job leaves every core to the short ones."""
 
-CACHE = Cache(300 << 20)
+CACHE = Cache(400 << 20)
 """Results computed from data in this process: users' files and, until the workers have started, the built-in data."""
 _ANSWERS = Cache(30 << 20)
 """What the workers sent back. A class that looks at one view has it computed once."""
-_WORKER_CACHE = Cache(50 << 20)
+_WORKER_CACHE = Cache(60 << 20)
 
 # Jobs wait in these executors, where an outdated one can still be cancelled.
 _built_in_jobs = ThreadPoolExecutor(N_WORKERS, "built-in")

@@ -53,7 +53,7 @@ def test_the_cache_is_bounded_in_bytes():
 
     def large(number):
         made.append(number)
-        return {"values": np.empty(400_000, dtype=np.uint8)}
+        return {"values": np.empty(300_000, dtype=np.uint8)}
 
     for number in 0, 1, 1, 2, 0:
         cache.call(large, number)

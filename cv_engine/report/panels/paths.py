@@ -35,13 +35,13 @@ _SUMMARY_LABELS = {
 
 def equity(study: Study) -> Panel:
     """The growth along each path, with the benchmark and walk-forward drawn over them."""
-    paths, benchmark = PathView.of(study).paths, study.variants.benchmark()
-    summary = paths.summary()
+    paths = PathView.of(study).paths
+    summary, benchmark = paths.summary(), study.variants.benchmark(paths.returns.index)
     numbers = [
         Number("Mean Sharpe", number_text(summary["mean"]), "The mean of the paths' annualised Sharpes, after costs."),
         Number(
             "95 % interval",
-            sentences.interval(*paths.sampling_interval()),
+            sentences.interval(summary["interval_low"], summary["interval_high"]),
             "How far that mean could be off, on a history of this length.",
         ),
         Number("Worst path", number_text(summary["worst"]), "The lowest annualised Sharpe of any path."),
@@ -61,7 +61,7 @@ def outcome(paths: Paths, benchmark: "pd.Series[float] | None") -> tuple[str, li
         return "The strategy never holds a position, so it has no Sharpe.", numbers
     is_one = paths.n_paths == 1
     rival, measured = "cash", "The Sharpe" if is_one else "The mean Sharpe"
-    sharpe, (low, high) = summary["mean"], paths.sampling_interval()
+    sharpe, low, high = summary["mean"], summary["interval_low"], summary["interval_high"]
     if benchmark is not None:
         median = paths.returns.iloc[:, paths.median_path]
         rates = {"periods_per_year": paths.periods_per_year, "risk_free": paths.risk_free}
