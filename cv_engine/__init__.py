@@ -2,11 +2,41 @@
 
 from cv_engine import counts, diagnostics, experiments, holdout, plot, trade_offs
 from cv_engine._core.errors import InputError
-from cv_engine.backtesting import *  # noqa: F403
+from cv_engine.backtesting import (
+    FitError,
+    Paths,
+    assemble_paths,
+    backtest,
+    count_fits,
+    grid_search,
+    nested_backtest,
+    save_run,
+    select_best,
+    walk_forward_returns,
+)
 from cv_engine.examples.models import NearestNeighbors, Ridge
 from cv_engine.examples.simulations import simulate_break, simulate_strategies
 from cv_engine.examples.strategies import features_and_labels, moving_average_rules
-from cv_engine.overfitting import *  # noqa: F403
+from cv_engine.overfitting import (
+    CSCVResult,
+    Deflation,
+    Dominance,
+    PBOTest,
+    RealityCheck,
+    Resampled,
+    SharpeEstimate,
+    Verdict,
+    cscv,
+    deflate_best,
+    degradation,
+    dominance,
+    estimate_sharpe,
+    judge,
+    pbo_test,
+    reality_check,
+    resample_histories,
+    sharpe_by_group,
+)
 from cv_engine.reading import Ambiguity, Table, read_table
 from cv_engine.reading.windows import common_window
 from cv_engine.report.writing import write_report
@@ -19,38 +49,82 @@ from cv_engine.sharpe import (
     probabilistic_sharpe_ratio,
     sharpe_ratio,
 )
-from cv_engine.splitting import *  # noqa: F403
+from cv_engine.splitting import (
+    Audit,
+    CombinatorialPurgedCV,
+    PurgedKFold,
+    WalkForward,
+    audit,
+    audit_splits,
+    purged_train,
+    split_table,
+)
 from cv_engine.splitting.layout import lay_out
 from cv_engine.trade_offs import block_sweep, recommend_blocks
 
 __all__ = [
     "Ambiguity",
+    "Audit",
+    "CSCVResult",
+    "CombinatorialPurgedCV",
+    "Deflation",
+    "Dominance",
+    "FitError",
     "InputError",
     "NearestNeighbors",
+    "PBOTest",
+    "Paths",
+    "PurgedKFold",
+    "RealityCheck",
+    "Resampled",
     "Ridge",
+    "SharpeEstimate",
     "Table",
+    "Verdict",
+    "WalkForward",
+    "assemble_paths",
+    "audit",
+    "audit_splits",
+    "backtest",
     "block_sweep",
     "common_window",
+    "count_fits",
     "counts",
+    "cscv",
     "deflate_best",
     "deflated_sharpe_ratio",
+    "degradation",
     "diagnostics",
+    "dominance",
     "effective_trials",
+    "estimate_sharpe",
     "expected_max_sharpe",
     "experiments",
     "features_and_labels",
+    "grid_search",
     "holdout",
+    "judge",
     "lay_out",
     "min_backtest_years",
     "min_track_record_years",
     "moving_average_rules",
+    "nested_backtest",
+    "pbo_test",
     "plot",
     "probabilistic_sharpe_ratio",
+    "purged_train",
     "read_table",
+    "reality_check",
     "recommend_blocks",
+    "resample_histories",
+    "save_run",
+    "select_best",
+    "sharpe_by_group",
     "sharpe_ratio",
     "simulate_break",
     "simulate_strategies",
+    "split_table",
     "trade_offs",
+    "walk_forward_returns",
     "write_report",
 ]

@@ -80,7 +80,7 @@ def _is_healthy(port):
     try:
         connection.request("GET", "/_stcore/health")
         return connection.getresponse().status == 200
-    except (OSError, http.client.HTTPException):
+    except OSError, http.client.HTTPException:
         return False
     finally:
         connection.close()

@@ -1,6 +1,6 @@
 """Trading costs: the one place where they are subtracted."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from cv_engine._core.checks import Floats
 
 BASIS_POINT = 1e-4
-Returns = TypeVar("Returns", Floats, pd.DataFrame)
 
 
-def net_of_costs(returns: Returns, turnover: Any, cost_bps: float) -> Returns:
+def net_of_costs[Returns: (Floats, pd.DataFrame)](returns: Returns, turnover: Any, cost_bps: float) -> Returns:
     """The returns less `cost_bps` for each unit of `turnover`, which has the same rows and columns."""
     if not cost_bps:
         return returns

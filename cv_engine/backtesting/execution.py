@@ -12,13 +12,12 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from cv_engine._core.errors import InputError
 
 Progress = Callable[[int, int], object]
 """Called with the fits done and the fits in all."""
-Result = TypeVar("Result")
 
 _LOADING = threading.Lock()
 
@@ -39,13 +38,13 @@ class FitError(ValueError):
     """
 
 
-def run_all(
+def run_all[Result](
     work: Callable[[Any, Any], Result],
     data: object,
     jobs: Sequence[object],
     executor: Executor | None,
     progress: Progress | None,
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """`work(data, job)` for each job, in order. A failure names its job. It cancels the rest, as closing this does."""
 
     def finish(number: int, n_done: int, get: Callable[[], Result]) -> Result:
@@ -140,7 +139,9 @@ def _load(source: Path | _DaskDataset) -> object:
     return pickle.loads(source.read_bytes())
 
 
-def _unpack_and_run(work: Callable[[Any, Any], Result], handle: _Parcel | Path | _DaskDataset, job: object) -> Result:
+def _unpack_and_run[Result](
+    work: Callable[[Any, Any], Result], handle: _Parcel | Path | _DaskDataset, job: object
+) -> Result:
     if isinstance(handle, _Parcel):
         return work(handle.data, job)
     with _LOADING:  # A worker's threads fetch the data once between them.

@@ -194,9 +194,7 @@ class Backtester:
             for number, (train, test) in enumerate(self.splits)
         ]
 
-    def run(
-        self, fits: Sequence[Fit], *, done: int = 0, to_follow: int = 0
-    ) -> closing[Generator[Forecast, None, None]]:
+    def run(self, fits: Sequence[Fit], *, done: int = 0, to_follow: int = 0) -> closing[Generator[Forecast]]:
         """The fits' forecasts, in order. Progress also counts the fits `done` before these and those `to_follow`."""
         progress = self.options.progress
         report = (lambda some, total: progress(done + some, done + total + to_follow)) if progress else None

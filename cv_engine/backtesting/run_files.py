@@ -30,7 +30,7 @@ def is_saved_run(content: bytes) -> bool:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             return _MANIFEST in archive.namelist()
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+    except zipfile.BadZipFile, ValueError, NotImplementedError:
         # A file that was cut short has lost its list of members, but still starts with the first one's name.
         return content.startswith(b"PK") and _MANIFEST.encode() in content[:100]
 

@@ -266,7 +266,7 @@ def _beside_returns(name: str, table: Any, returns: ArrayLike | pd.DataFrame, fr
     """`table` in the order of `frame`: by label between two frames, else row for row with `returns` as given."""
     if np.shape(table) != np.shape(returns):
         raise InputError(f"{name} must have the shape of returns, {np.shape(returns)}, not {np.shape(table)}.")
-    has_same_labels = isinstance(table, pd.DataFrame) and all(map(pd.Index.equals, table.axes, frame.axes))
+    has_same_labels = isinstance(table, pd.DataFrame) and all(map(pd.Index.equals, table.axes, frame.axes, strict=True))
     if has_same_labels and (values := np.asarray(table)).dtype in (np.int8, np.int16):
         return values  # Small integers need no check, and take a fraction of the memory of floats.
     if not isinstance(returns, pd.DataFrame | pd.Series):

@@ -14,7 +14,7 @@ import inspect
 import re
 import textwrap
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,6 @@ from cv_engine._core.wording import shorten
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-Arguments = ParamSpec("Arguments")
 Trace = dict[str, Any]
 Drawing = dict[str, Any]
 """A Plotly figure in its plain form: `data` and `layout`."""
@@ -52,7 +51,7 @@ _NOTE_WIDTH, _NARROW_NOTE_WIDTH = 86, 54
 """Characters in a line of a note, in half of a page and on a phone."""
 
 
-class Picture(Protocol[Arguments]):
+class Picture[**Arguments](Protocol):
     """A function that gives a Plotly figure. Its `drawing` gives the same in plain dicts, and imports no Plotly."""
 
     def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> "Figure": ...
@@ -60,7 +59,7 @@ class Picture(Protocol[Arguments]):
     def drawing(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Drawing: ...
 
 
-def picture(draw: Callable[Arguments, Drawing]) -> Picture[Arguments]:
+def picture[**Arguments](draw: Callable[Arguments, Drawing]) -> Picture[Arguments]:
     """Make a public figure from the function that draws it."""
 
     @functools.wraps(draw)

@@ -6,16 +6,13 @@ from collections import ChainMap
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, Protocol
 
 import cachetools
 import numpy as np
 import pandas as pd
 
 from cv_engine.splitting.splitters import Splitter
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _SECONDS_KEPT = 30 * 60
 _SMALL_BYTES = 32_000
@@ -46,7 +43,7 @@ class Cache:
             lambda key, compute: compute()
         )
 
-    def get(self, call: tuple[Any, ...], compute: Callable[[], Result]) -> Result:
+    def get[Result](self, call: tuple[Any, ...], compute: Callable[[], Result]) -> Result:
         """The result of `call`, a function and its arguments, which `compute` gives if it is not known yet.
 
         Threads that want the same result wait for one computation.
@@ -59,7 +56,9 @@ class Cache:
         with self._changed:
             return self._results.get(_key(call))
 
-    def call(self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+    def call[**Arguments, Result](
+        self, function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
         """`function(*args, **kwargs)`, computed once."""
         return self.get((function, *args, *sorted(kwargs.items())), lambda: function(*args, **kwargs))
 
@@ -76,10 +75,7 @@ class _HasCache(Protocol):
     def cache(self) -> Cache: ...
 
 
-Owner = TypeVar("Owner", bound=_HasCache)
-
-
-def cached(
+def cached[Owner: _HasCache, **Arguments, Result](
     function: Callable[Concatenate[Owner, Arguments], Result],
 ) -> Callable[Concatenate[Owner, Arguments], Result]:
     """Keep a function's results in the cache of its first argument."""

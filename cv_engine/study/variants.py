@@ -164,7 +164,11 @@ class Variants:
         return max(declared or 1, self.count)
 
     def _search(self, n_trials: int | None) -> dict[str, Any]:
-        return {"benchmark": self.benchmark(self.returns().index), "n_trials": self.trials(n_trials), **self.rates.keywords}
+        return {
+            "benchmark": self.benchmark(self.returns().index),
+            "n_trials": self.trials(n_trials),
+            **self.rates.keywords,
+        }
 
 
 @cached

@@ -40,7 +40,7 @@ class FileLink:
         try:
             unpacked = zlib.decompressobj().decompress(base64.urlsafe_b64decode(packed + "=="), _LONGEST_OPTIONS)
             options = json.loads(unpacked)
-        except (ValueError, RecursionError, zlib.error):
+        except ValueError, RecursionError, zlib.error:
             return NO_FILE
         return cls(file_id, options) if isinstance(options, dict) and options.keys() <= OPTIONS.keys() else NO_FILE
 

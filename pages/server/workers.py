@@ -16,15 +16,13 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from cv_engine.report.panels.panel import PanelMaker, make
 from cv_engine.study.cache import Cache
 from cv_engine.study.settings import TAB_SETTINGS, Settings
 from cv_engine.study.study import Study
 from pages.server.frames import Frame
-
-Result = TypeVar("Result")
 
 _MOST_CORES = 4
 N_WORKERS = min(os.cpu_count() or 1, _MOST_CORES) + 1
@@ -43,7 +41,7 @@ _unfinished: set[Future[Any]] = set()
 _processes: ProcessPoolExecutor | None = None
 
 
-def submit(function: Callable[..., Result], *arguments: Hashable) -> Future[Result]:
+def submit[Result](function: Callable[..., Result], *arguments: Hashable) -> Future[Result]:
     """Start `function(*arguments)` in a worker, unless its result is known. It must be a module's own function."""
     return _submit(_built_in_jobs, _ANSWERS, (function, *arguments), partial(_in_a_worker, function, *arguments))
 
@@ -85,7 +83,7 @@ def _use(pool: ProcessPoolExecutor | None) -> None:
     _processes = pool
 
 
-def _submit(
+def _submit[Result](
     jobs: ThreadPoolExecutor, cache: Cache, call: tuple[Any, ...], compute: Callable[[], Result]
 ) -> Future[Result]:
     future: Future[Result]
@@ -99,7 +97,7 @@ def _submit(
     return future
 
 
-def _in_a_worker(function: Callable[..., Result], *arguments: Hashable) -> Result:
+def _in_a_worker[Result](function: Callable[..., Result], *arguments: Hashable) -> Result:
     if (pool := _processes) is not None:
         try:
             return pool.submit(function, *arguments).result()

@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, wait
-from typing import TypeVar
 
 import streamlit as st
 
 from pages.server import workers
 
-Result = TypeVar("Result")
-
 _CHECK_SECONDS = 0.05
 _CHECKS_BEFORE_PROGRESS = 12
 
 
-def result_of(future: Future[Result]) -> Result:
+def result_of[Result](future: Future[Result]) -> Result:
     """The job's result. A long wait shows progress, and a newer move cancels a job that has not begun."""
     try:
         if not _is_done_within(future, _CHECKS_BEFORE_PROGRESS):
@@ -26,12 +23,12 @@ def result_of(future: Future[Result]) -> Result:
         future.cancel()
 
 
-def compute(function: Callable[..., Result], *arguments: Hashable) -> Result:
+def compute[Result](function: Callable[..., Result], *arguments: Hashable) -> Result:
     """`function(*arguments)`, computed once for all users, in a worker process."""
     return result_of(workers.submit(function, *arguments))
 
 
-def _is_done_within(future: Future[Result], n_checks: int) -> bool:
+def _is_done_within[Result](future: Future[Result], n_checks: int) -> bool:
     for _ in range(n_checks):
         if wait([future], _CHECK_SECONDS).done:
             return True

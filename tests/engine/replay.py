@@ -59,7 +59,7 @@ def replay(positions, returns, *, hold=None, ends=None, book=False, cost_bps=0):
         later = [day for day in rows if day > date] + [day for day in all_dates if day > rows[-1]]
         return later[hold - 1] if len(later) >= hold else all_dates[-1]
 
-    last = list(ends.loc[positions.index]) if hold is None else list(map(closing, dates, assets))
+    last = list(ends.loc[positions.index]) if hold is None else list(map(closing, dates, assets, strict=True))
     trades = list(zip(dates, last, assets, positions, strict=True))
     earned, before = {}, {}
     for day in sorted(day for day in market if all_dates[0] < day <= max(last)):

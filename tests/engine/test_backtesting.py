@@ -99,7 +99,7 @@ def test_a_test_blocks_labels_change_nothing_in_the_model_that_predicts_it(model
         touched = np.clip(np.add.outer(test, [-9, 0, 9]), 0, len(y) - 1)
         after = predictions(y.mask(np.isin(np.arange(len(y)), touched), 5.0))
         np.testing.assert_array_equal(after[split], before[split])
-        assert split == len(before) - 1 or not all(map(np.array_equal, after, before))
+        assert split == len(before) - 1 or not all(map(np.array_equal, after, before, strict=True))
 
 
 @pytest.mark.parametrize(

@@ -124,7 +124,9 @@ def test_a_few_intraday_sessions_imply_252_days_a_year(opening, n_sessions, firs
 def test_short_histories_of_other_calendars():
     assert infer_periods_per_year(DAYS[:10]) == 252
     assert infer_periods_per_year(DAYS[:20].delete(7)) == 252
-    assert infer_periods_per_year(DAYS[[0, 1, 2, 3, 30, 31, 32]]) == pytest.approx(6 * 365.25 / 44)
+    assert infer_periods_per_year(DAYS[[0, 1, 2, 3, 30, 31, 32]]) == pytest.approx(
+        4 / 5 * 252
+    )  # Empty weeks are a gap.
     assert infer_periods_per_year(bars(pd.date_range("2020", periods=10))) == pytest.approx(13 * 365.25)
     assert infer_periods_per_year(bars(pd.date_range("2020", periods=10), "0h", 48)) == pytest.approx(48 * 365.25)
 

@@ -178,7 +178,7 @@ def test_audit_counts_another_asset_on_a_test_date():
         ({"lookback": None}, "lookback"),
         ({"lookback": pd.Timedelta(days=-1)}, "0 or more"),
         ({"lookback": pd.NaT}, "lookback"),
-        ({"lookback": np.timedelta64("NaT")}, "0 or more"),
+        ({"lookback": np.timedelta64("NaT", "D")}, "0 or more"),
         ({"embargo": 1.5}, "embargo"),
         ({"embargo": True}, "embargo"),
         ({"embargo": "all"}, "embargo"),

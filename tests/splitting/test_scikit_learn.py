@@ -35,8 +35,20 @@ def scores_by_hand(cv):
 
 @pytest.mark.parametrize("estimator", STRIPPING)
 def test_a_panel_that_lost_its_index_is_refused(estimator):
-    with pytest.raises(InputError, match=r"times=X\.index"):
-        STRIPPING[estimator](PurgedKFold(4, **GAPS)).fit(X, y)
+    """Whether an estimator passes the index on differs between versions. Rows are never taken for periods."""
+    given = []
+
+    class Recording(PurgedKFold):
+        def split(self, table, *more, **options):
+            given.append(table)
+            return super().split(table, *more, **options)
+
+    try:
+        STRIPPING[estimator](Recording(4, **GAPS)).fit(X, y)
+    except InputError as refusal:
+        assert "times=X.index" in str(refusal) and isinstance(given[0], np.ndarray)
+    else:
+        assert given[0].index.equals(X.index)
 
 
 @pytest.mark.parametrize("estimator", STRIPPING)

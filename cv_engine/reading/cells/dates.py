@@ -116,7 +116,7 @@ def read_dates(grid: Grid, column: Column, order: str | None) -> Dates:
     try:
         column.cells[:100].cast(pa.timestamp("us"))
         times = np.asarray(column.cells.cast(pa.timestamp("us")))
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         return _from_text(grid, column, order)
     is_possible = (times >= np.datetime64("1600")) & (times < np.datetime64("2301"))
     return Dates(np.where(is_possible, times, np.datetime64("NaT", "us")), (column,))
@@ -150,11 +150,11 @@ def _whose_day_numbers(numbers: Floats) -> str:
     counts = np.unique(numbers[(numbers > 0) & (numbers < 150_000)].astype(np.int64))
 
     def misfit(program: str) -> tuple[bool, float, bool]:
-        days = _EPOCHS[program].astype("datetime64[D]") + counts
-        at_turn = days.astype("datetime64[M]") != (days + 1).astype("datetime64[M]")
+        days = _EPOCHS[program].astype("datetime64[D]") + counts.astype("timedelta64[D]")
+        at_turn = days.astype("datetime64[M]") != (days + np.timedelta64(1, "D")).astype("datetime64[M]")
         at_turn |= days == days.astype("datetime64[M]")
         astray = min(np.mean(~np.is_busday(days)), np.mean(~at_turn))
-        is_future = days[len(days) // 2] > np.datetime64("today") + 3650
+        is_future = days[len(days) // 2] > np.datetime64("today") + np.timedelta64(3650, "D")
         return bool(is_future), round(float(astray) * 4), bool(days[0] < _EPOCHS["R"])
 
     return min(_EPOCHS, key=misfit)
@@ -208,9 +208,11 @@ def _from_numbers(values: Floats, form: str) -> Times:
         return _calendar(values // 100, values % 100)
     if form == "yyyymmdd":
         return _calendar(values // 10_000, values // 100 % 100, values % 100)
-    digits = np.floor(np.log10(values)) + 1
+    digits: Floats = np.floor(np.log10(values)) + 1
     if form == "yyyymmddhhmm":
-        stamps = np.round(np.where(np.isin(digits, (12, 14, 17)), values, np.nan) * 10.0 ** (14 - digits))
+        is_stamp = np.isin(digits, (12, 14, 17))
+        to_the_second: Floats = np.where(is_stamp, values, np.nan) * 10.0 ** (14 - digits)
+        stamps = to_the_second.round()
         hours, minutes, seconds = stamps // 10**4 % 100, stamps // 100 % 100, stamps % 100
         since_midnight = np.where((hours < 25) & (minutes < 60), (hours * 60 + minutes) * 60 + seconds, np.nan)
         days = _from_numbers(stamps // 10**6, "yyyymmdd")
@@ -232,7 +234,9 @@ def _calendar(years: Floats, months: Floats | int, days: Floats | None = None) -
     last = (month + np.timedelta64(1, "M")).astype("datetime64[D]") - np.timedelta64(1, "D")
     if days is None:
         return np.asarray(last, _TIME)
-    times = month + np.where(np.isin(days, np.arange(1, 32)), days - 1, np.nan).astype("timedelta64[D]")
+    is_day = np.isin(days, range(1, 32))
+    days_into_month: Floats = np.where(is_day, days - 1, np.nan)
+    times = month + days_into_month.astype("timedelta64[D]")
     return np.where(times <= last, times, np.datetime64("NaT", "D")).astype(_TIME)
 
 
@@ -269,7 +273,9 @@ def _settle_order(readings: dict[str, Times], example: str) -> str:
     unevenness = {}
     for order, days in readings.items():
         if failures[order] == min(failures.values()):
-            gaps = np.diff(np.unique(days[~np.isnat(days)])).astype(float)
+            known = days[~np.isnat(days)]
+            distinct = np.unique(known)
+            gaps = np.diff(distinct).astype(float)
             unevenness[order] = gaps.max() / np.median(gaps) if len(gaps) else 1.0
     likely = [order for order, value in unevenness.items() if value <= 3 * min(unevenness.values())]
     if all(np.array_equal(readings[order], readings[likely[0]], equal_nan=True) for order in likely):

@@ -52,7 +52,8 @@ _WORDS = {
     "cost": "commission commissions fee fees swap taxes 手续费 佣金 库存费",
     "part": "cash drawdown drawdowns dd underwater runup peak hwm watermark turnover count trades position "
     "positions holdings exposure leverage margin cost costs tax slippage dividend dividends volume amount shares "
-    "units weight signal marketvalue longvalue shortvalue marketcap openinterest stocksplits excess treasury riskfree takeprofit "
+    "units weight signal marketvalue longvalue shortvalue marketcap openinterest "
+    "stocksplits excess treasury riskfree takeprofit "
     "profitfactor static realized unrealized annualized 现金 可用 回撤 "
     "换手 换手率 仓位 持仓 市值 成交 份额 超额 年化 买入 卖出 "
     "笔数 次数 信号",

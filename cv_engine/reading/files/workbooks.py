@@ -127,7 +127,7 @@ def as_damage(subject: str = "The workbook") -> Iterator[None]:
     """zipfile raises whatever its decompressors do, and a panic in calamine is not even an Exception."""
     try:
         yield
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         raise
     except BaseException as error:
         raise InputError(f"{subject} is damaged or locked. Save it again, without a password.") from error

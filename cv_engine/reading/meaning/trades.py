@@ -89,7 +89,7 @@ def book_daily(
         start = np.busday_offset(start, -1, "forward", week)
         values, days, series = np.column_stack([opening, values]), np.append(start, days), np.append(0, series)
     days = np.busday_offset(days, 0, "forward", week)
-    calendar = np.arange(start, days[-1] + 1)
+    calendar = np.arange(start, days[-1] + np.timedelta64(1, "D"))
     calendar = calendar[np.is_busday(calendar, week)]
     booked = [_by_day(events, unit, days, series, calendar) for events, unit in zip(values, units, strict=True)]
     what = "Each trade is booked once, at its exit," if rows.are_trades else "The last value of each day is taken,"

@@ -14,7 +14,8 @@ from cv_engine.study.study import Study
 
 BLIND_SPOTS = (
     "PBO says whether the ranking persists. It does not say whether there is an edge.",
-    "Equally good variants give 0.5. PBO can be low when every variant loses money, if the same one always loses least.",
+    "Equally good variants give 0.5.",
+    "PBO can be low when every variant loses money, if the same one always loses least.",
     "It takes the returns as honest. Look-ahead, or scaling on the full sample, makes it look better.",
     "Each variant must be the same rule in every block. A fitted model's returns must come from purged walk-forward.",
     "It averages over changes of regime, and cannot count the variants that you left out.",

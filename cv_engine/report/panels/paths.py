@@ -151,7 +151,8 @@ def haircuts(study: Study) -> Panel:
     stages: dict[str, Paths | Floats] = {"As given": paths}
     if paths.turnover is not None:
         stages = {"Before costs": paths.with_costs(0), "After costs": paths}
-    sentence = f"After your haircuts, the {'' if paths.n_paths == 1 else 'median '}Sharpe is {number_text(float(np.median(after)))}."
+    which = "the Sharpe" if paths.n_paths == 1 else "the median path's Sharpe"
+    sentence = f"After your haircuts, {which} is {number_text(float(np.median(after)))}."
     thumbs = ", ".join(f"{name} × {factor:.2f}" for name, factor in RULES_OF_THUMB.items())
     return Panel(
         [

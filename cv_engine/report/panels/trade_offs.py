@@ -98,8 +98,9 @@ def table_of_blocks(study: Study) -> Panel:
 
 def pbo_by_blocks(study: Study) -> Panel:
     sweep = study.variants.sweep(study.ranking.metric, study.ranking.rng)
+    lowest, highest = number_text(sweep["pbo"].min()), number_text(sweep["pbo"].max())
     sentence = (
-        f"As S changes, the variants' PBO runs from {number_text(sweep['pbo'].min())} to {number_text(sweep['pbo'].max())}. "
+        f"As S changes, the variants' PBO runs from {lowest} to {highest}. "
         "Never choose S by its PBO: short blocks make a passing edge look lasting."
     )
     return Panel([Chart("PBO for each S", plot.pbo_by_blocks.drawing(sweep), sentence)])
