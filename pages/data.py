@@ -9,6 +9,7 @@ from cv_engine.report import sentences
 from cv_engine.study.datasets import ECB_FILE
 from cv_engine.study.study import Study
 from pages.server import store
+from pages.server.file_links import FileLink
 from pages.server.workers import CACHE
 from pages.ui import controls, footer, holdouts, live, readings, show, state, uploads
 
@@ -71,6 +72,10 @@ def holdout(study: Study) -> None:
                 st.rerun()
 
 
+def reopen(link: FileLink) -> None:
+    uploads.open_file(link)
+
+
 def kept_files(file_id: str | None) -> None:
     """The browser's other uploads. Their names are users' text, so they stand beside the buttons and not on them."""
     others = [each for each in store.STORE.files_of(uploads.browser()) if each.was_read and each.link.id != file_id]
@@ -79,7 +84,7 @@ def kept_files(file_id: str | None) -> None:
     for kept in sorted(others, key=lambda each: each.name):
         with st.container(horizontal=True, vertical_alignment="center"):
             link = uploads.latest_link(kept)
-            st.button("Open", key=f"open {link.id}", on_click=uploads.open_file, args=(link,))
+            st.button("Open", key=f"open {link.id}", on_click=reopen, args=(link,))
             st.button("Forget", key=f"forget {link.id}", on_click=uploads.forget, args=(kept,))
             st.text(kept.name)
 
@@ -95,7 +100,7 @@ is_gone = link is not None and not uploads.is_here(link)
 is_unread = refusal is not None and refusal.link == link
 study = None if is_gone or is_unread else Study.of(chosen, uploads.linked_file(chosen), CACHE)
 
-show.title("What data is this, and how was it read?", study and sentences.whose(study))
+show.title("What data is this, and how was it read?", sentences.whose(study) if study else None)
 if study is not None:
     holdouts.protect(study)
 is_correction = study is not None and refusal is not None and refusal.kept.identity == study.data.identity
@@ -155,4 +160,4 @@ if not table.returns.columns.empty:
                 st.download_button(f"`{file.name}`", file.read_bytes, file.name, on_click="ignore")
         if holdouts.mark_of(data).has_seen(data.returns.index[-1:]):  # The report would give the results away.
             footer.report_button(study)
-kept_files(link and link.id)
+kept_files(link.id if link else None)

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pandas as pd
 import streamlit as st
 
@@ -30,8 +28,8 @@ def parameters(study: Study) -> None:
         choices = {"parameter_across": names, "parameter_up": names | {overfitting.NO_PARAMETER: "None"}}
         for column, (name, labels) in zip(st.columns(4), choices.items(), strict=False):
             with column:
-                known = settings if getattr(settings, name) in labels else replace(settings, **{name: None})
-                controls.select(name, known, labels)
+                known = study if getattr(settings, name) in labels else study.changed(**{name: None})
+                controls.select(name, known.settings, labels)
     live.panel(overfitting.parameters, study)
 
 

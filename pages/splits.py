@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
@@ -85,7 +86,7 @@ if (splitter := view.splitter) is not None:
     with st.container(horizontal=True, vertical_alignment="center"):
         show.download(
             "Split table",
-            lambda: cv.split_table(splitter, view.periods, groups=view.periods),
+            partial(cv.split_table, splitter, view.periods, groups=view.periods),
             off=f"It would have more than {MOST_TABLE_ROWS:,} rows. Lower N or k." if is_too_large else None,
         )
         st.caption("Run any tool on it, add a `return` column for the test rows, and upload it to see its paths.")

@@ -19,7 +19,7 @@ HOW_IT_WORKS = """
 "No" means that this record shows no more than luck gives. It does not prove that there is no edge.
 """
 MARKS = {"yes": ":green[✔ Yes]", "no": ":red[✘ No]", "cannot tell": ":gray[? Cannot tell]"}
-PICTURES = (
+PICTURES: tuple[tuple[str, str, dict[str, str]], ...] = (
     ("overfitting", "See it against luck", {"overfitting_tab": "Against luck"}),
     ("overfitting", "See the PBO", {}),
     ("paths", "See the curve and its interval", {}),

@@ -100,7 +100,7 @@ class Moments:
         spread = self.spread.take(cells).sum(axis=0) + np.einsum("i...,i...,i...->...", count, apart, apart)
         risk = spread / np.maximum(n - 1, 1) if metric == "sharpe" else self.losses.take(cells).sum(axis=0) / n
         ratio = np.divide(mean, np.sqrt(risk), out=np.full(mean.shape, NO_LOSS), where=risk > 0)
-        return np.where(spread > 0, ratio, 0.0)
+        return np.asarray(np.where(spread > 0, ratio, 0.0))
 
     def tie_margin(self, scores: Floats, metric: Metric = "sharpe") -> Floats:
         """Scores this close differ by rounding alone, as those of one strategy at two leverages do."""

@@ -62,7 +62,9 @@ def assemble_paths(table: pd.DataFrame, *, periods_per_year: float | None = None
         path = _counts(table, "path")
         if not (held := _presence(period, path, dates, "Path")).all():
             lacking, date = np.argwhere(~held.T)[0]
-            raise InputError(f"Path {lacking} has no return on {time_text(dates[date])}. Every path needs every date.")
+            raise InputError(
+                f"Path {lacking} has no return on {time_text(dates[int(date)])}. Every path needs every date."
+            )
         order = np.lexsort((period, path)).reshape(-1, len(dates))
     else:
         _check_complete(_presence(period, split, dates, "Split"), dates)

@@ -145,4 +145,5 @@ def _periods_ahead_in_book(
     with_either = with_either[np.diff(with_either, prepend=-1) > 0]
     if len(with_either) == len(with_row):
         return _periods_ahead(assets, periods, n_rows)
-    return _periods_ahead(*np.divmod(with_either, n_periods), n_rows)[with_either.searchsorted(with_row)]
+    all_assets, all_periods = np.divmod(with_either, n_periods)
+    return _periods_ahead(all_assets, all_periods, n_rows)[with_either.searchsorted(with_row)]

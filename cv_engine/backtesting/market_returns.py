@@ -116,7 +116,7 @@ class MarketReturns:
         ):  # The usual case, in which all is one calendar.
             return np.arange(len(times)) - n_before
         moments, closes = _comparable(times, self.calendar)
-        last_close = closes.searchsorted(moments, "right") - 1
+        last_close: Ints = closes.searchsorted(moments, "right") - 1
         is_between = (closes[last_close] != moments) & (last_close < len(closes) - 1)
         if not is_between.any():
             return last_close
@@ -133,7 +133,7 @@ class MarketReturns:
     def last_dates_by(self, times: pd.Index) -> Ints:
         """For each time, the place in `calendar` of the last return that is over by then."""
         moments, closes = _comparable(times, self.calendar)
-        return closes.searchsorted(moments, "right") - 1
+        return np.asarray(closes.searchsorted(moments, "right") - 1)
 
     @staticmethod
     def no_value_for(time: object) -> str:

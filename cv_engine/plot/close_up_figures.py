@@ -130,7 +130,8 @@ def edges(layout: SplitLayout, lane: Lane, *, name: str = "", height: int) -> Dr
     ticks = [[_tick(line) for line in lines] for lines in panels]
     room = max(map(style.room_for, ticks))
     placing: dict[str, Any] = {"shapes": [], "annotations": []}
-    traces, narrow = [], {}
+    traces: list[Trace] = []
+    narrow: Trace = {}
     for number, (edge, lines) in enumerate(zip(found, panels, strict=True)):
         x, y = ("x2", "y2") if number else ("x", "y")
         across = axis(range=list(edge.in_view), anchor=y, tickformat=",d", tickangle=0, tickfont={"size": 11})
@@ -293,5 +294,5 @@ def _bars(layout: SplitLayout, lines: list[_Line], in_view: tuple[float, float])
             lefts, rights = np.r_[reads, rows] - 0.5, np.r_[rows - 1, ends] + 0.5
             middles, halves = np.tile(places, 2), np.repeat([0.11, 0.38], len(places))
             traces.append(boxes(lefts, rights, middles - halves, middles + halves, colour))
-    whole = (np.full(len(lines), end) for end in in_view)
-    return [*traces, style.spans(np.arange(len(lines)), *whole, style.CLEAR, width=1, **style.hover(tips))]
+    starts, stops = (np.full(len(lines), end) for end in in_view)
+    return [*traces, style.spans(np.arange(len(lines)), starts, stops, style.CLEAR, width=1, **style.hover(tips))]

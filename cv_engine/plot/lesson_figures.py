@@ -107,7 +107,8 @@ def profiles(table: pd.DataFrame, title: str, *, height: int = 320) -> Drawing:
 
 def error_of_mean(values: "pd.DataFrame | pd.Series[float]") -> Any:
     """Two standard errors of the mean over the draws."""
-    return 2 * values.sem()
+    error: Any = values.sem()
+    return 2 * error
 
 
 def _errors(table: pd.DataFrame) -> Trace:

@@ -334,9 +334,9 @@ def _spans(runs: Sequence[tuple[int, int]], times: Floats) -> list[list[float]]:
 
 def _hover_rows(lanes: Sequence[Lane], periods: pd.Index, times: Floats, unit: str) -> Trace:
     """A clear bar over each lane. It lists the exact ranges, even those too thin to point at, and takes the click."""
-    listed = []
+    listed: list[list[tuple[int, int, str]]] = []
     for lane in lanes:
-        firsts = [(*run, role) for role in LOOKS for run in getattr(lane, role)[:_MOST_LISTED_RUNS]]
+        firsts = [(start, stop, role) for role in LOOKS for start, stop in getattr(lane, role)[:_MOST_LISTED_RUNS]]
         listed.append(sorted(firsts)[:_MOST_LISTED_RUNS])
     tested = [place for runs in listed for start, stop, role in runs if role == "test" for place in (start, stop - 1)]
     dates = period_texts(periods, tested)

@@ -254,7 +254,7 @@ def histogram(edges: Floats, shares: Floats, colour: str | list[str], **more: st
 
 def spans(rows: ArrayLike, starts: ArrayLike, stops: ArrayLike, colour: str | list[str], **more: Any) -> Trace:
     """Level bars, each in its row and from its start to its stop. `width` is their thickness, in rows."""
-    geometry = {"y": array(rows), "base": array(starts), "x": np.subtract(stops, starts)}
+    geometry = {"y": array(rows), "base": array(starts), "x": np.asarray(stops) - np.asarray(starts)}
     return {"type": "bar", "orientation": "h", **geometry, "marker": _fill(colour), **more}
 
 
@@ -336,5 +336,5 @@ def clock(index: pd.Index) -> Floats:
 
 def time_axis(index: pd.Index, **options: Any) -> Trace:
     """An axis for the places that `clock` gives."""
-    level = {"tickangle": 0, "showgrid": False, "ticks": "outside", "ticklen": 3, "tickcolor": GREY} | options
+    level: Trace = {"tickangle": 0, "showgrid": False, "ticks": "outside", "ticklen": 3, "tickcolor": GREY, **options}
     return axis(type="date", **level) if is_dated(index) else axis("Period", exponentformat="none", **level)

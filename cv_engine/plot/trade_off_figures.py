@@ -100,7 +100,7 @@ def _ruler_length() -> float:
 
 def _ruler(block_years: float) -> list[Trace]:
     """One block as a bar, with a mark at each guide."""
-    on_ruler = {"xaxis": "x2", "yaxis": "y2", "hoverinfo": "skip"}
+    on_ruler: Trace = {"xaxis": "x2", "yaxis": "y2", "hoverinfo": "skip"}
     guides = [days / _TRADING_DAYS for days in BLOCK_GUIDES.values()]
     labels = [f"{name}<br>{round(12 * years)} months" for name, years in zip(BLOCK_GUIDES, guides, strict=True)]
     colour = style.RESULT if block_years >= BLOCK_GUIDES["reasonable"] / _TRADING_DAYS else style.CONTRAST

@@ -65,7 +65,8 @@ def paths(study: Study) -> Numbers:
 
 
 def overfitting(study: Study) -> Numbers:
-    variants, numbers = study.variants, {}
+    variants = study.variants
+    numbers: Numbers = {}
     if study.has_variants:
         test, dominance = variants.no_skill(study.ranking), variants.dominance(study.ranking)
         numbers = {

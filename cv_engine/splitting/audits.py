@@ -102,7 +102,7 @@ def _implied_table(train: ArrayLike, test: ArrayLike, horizon: Any) -> Any:
         return horizon
     highest = max(row_numbers(name, rows, None).max(initial=0) for name, rows in [("train", train), ("test", test)])
     flagged = [len(rows) for rows in map(np.asarray, (train, test)) if rows.dtype == bool]
-    return range(max([highest + 1, *flagged]))
+    return range(max([int(highest) + 1, *flagged]))
 
 
 def audit_splits(

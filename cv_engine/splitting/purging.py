@@ -149,7 +149,7 @@ class UnevenGaps:
                 roles[stop : self._labels_stop(start, stop)] = SplitRole.EMBARGOED
                 self._embargo_readers(roles, stop, of_time=self.reach.clock[stop - 1])
             case width if width is None or is_duration(width):
-                self._embargo_readers(roles, stop, of_time=self.reach.latest_label_end[start:stop].max())
+                self._embargo_readers(roles, stop, of_time=int(self.reach.latest_label_end[start:stop].max()))
             case width:
                 first = self._labels_stop(start, stop)
                 roles[first : first + _periods_embargoed(width, self.n_periods)] = SplitRole.EMBARGOED

@@ -215,10 +215,11 @@ class _Calendars:
         """Beyond an asset's first and last rows, as in a warm-up that was cut off, it keeps its average pace."""
         wanted = np.arange(len(self.period)) + steps
         reached = np.clip(wanted, self.first_visit, self.last_visit)
-        periods = self.period[reached]
+        periods: Ints = self.period[reached]
         beyond = np.flatnonzero(wanted != reached)
         first, last = self.first_visit[beyond], self.last_visit[beyond]
-        pace = np.maximum((self.period[last] - self.period[first]) / np.maximum(last - first, 1), 1)
+        n_steps: Ints = np.maximum(last - first, 1)
+        pace = np.maximum((self.period[last] - self.period[first]) / n_steps, 1)
         steps_left = np.abs(wanted[beyond] - reached[beyond])
         periods[beyond] += np.sign(steps) * np.ceil(steps_left * pace).astype(np.intp)
         return periods[self.visit_of_row]

@@ -37,7 +37,7 @@ def reveal(study: Study) -> dict[str, pd.DataFrame]:
     settings = study.settings
     live.panel(lessons.counting, study, live.Slider("counted_splits", play_ms=_STEP_MS))
     table = _draws(settings).table()
-    low, high = (number_text(table["PBO"].quantile(share)) for share in (0.05, 0.95))
+    low, high = (number_text(float(table["PBO"].quantile(share))) for share in (0.05, 0.95))
     st.text(
         "PBO is the probability of backtest overfitting. Over many such markets it averages "
         f"{mean_text(table['PBO'])}. One market can be far from that: nine in ten give {low} to {high}."

@@ -144,7 +144,7 @@ def _finite_features(X: Any) -> Floats:
     values = np.asfortranarray(values.reshape(len(values), -1))
     if not (finite := np.isfinite(values)).all():
         row, column = np.argwhere(~finite)[0]
-        name = quote(X.columns[column]) if isinstance(X, pd.DataFrame) else column
+        name = quote(X.columns[int(column)]) if isinstance(X, pd.DataFrame) else column
         raise InputError(f"Feature {name} is missing or infinite in row {row}. Drop such rows, as at the warm-up.")
     return values
 

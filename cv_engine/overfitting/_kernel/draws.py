@@ -151,7 +151,10 @@ def _first_flagged(flags: Bools) -> Ints:
 
 def _count_flagged(flags: Bools) -> Ints:
     """`count_nonzero` over the strategies, many times faster."""
-    return np.asarray(np.sum([group.sum(axis=1, dtype=np.uint8) for _, group in _byte_groups(flags)], axis=0))
+    counts = np.zeros(flags[:, 0].shape, dtype=np.intp)
+    for _, group in _byte_groups(flags):
+        counts += group.sum(axis=1, dtype=np.uint8)
+    return counts
 
 
 def _byte_groups(flags: Bools) -> Iterator[tuple[int, NDArray[np.uint8]]]:

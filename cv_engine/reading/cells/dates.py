@@ -59,7 +59,7 @@ def find_dates(grid: Grid, order: str | None) -> Dates | None:
         return None
     if exits := _exit_column(grid, found):
         entries = read_dates(grid, next(column for column in found if column is not exits), order).times
-        return replace(read_dates(grid, exits, order), opened=np.fmin.reduce(entries))
+        return replace(read_dates(grid, exits, order), opened=np.sort(entries)[0])
     column = max(found, key=lambda column: (len(set(column.sample)) > 1, column.field in CALENDAR_FIELDS))
     _refuse_dates_for_each_series(grid, column, found)
     dates = read_dates(grid, column, order)

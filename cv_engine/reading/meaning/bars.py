@@ -5,6 +5,7 @@ from itertools import permutations
 
 import numpy as np
 
+from cv_engine._core.checks import Floats
 from cv_engine.reading.cells.vocabulary import Field, bar_field
 from cv_engine.reading.meaning.candidates import Candidate, swings
 
@@ -87,6 +88,12 @@ def _unnamed_bars(candidates: list[Candidate]) -> list[tuple[Bars, list[Candidat
         pairs = [(a, b) for a, b in permutations(inside, 2) if is_one_quote or swings(values[b] - values[a])]
         if pairs:
             # The close is the one that the next bar opens near.
-            _, close = min(pairs, key=lambda pair: np.nanmean(np.abs(values[pair[0], 1:] - values[pair[1], :-1])))
+            _, close = min(pairs, key=lambda pair: _overnight_gap(values[pair[0]], values[pair[1]]))
             return [({Field.CLOSE: priced[close]}, candidates)]
     return []
+
+
+def _overnight_gap(opens: Floats, closes: Floats) -> float:
+    """How far each open is from the close before it, on average."""
+    gaps = np.abs(opens[1:] - closes[:-1])
+    return float(np.nanmean(gaps))

@@ -71,7 +71,7 @@ def _longest_series(times: Times, panel: Panel | None) -> Ints:
 def _are_periods(times: Times) -> bool:
     """Whether rows in time order keep a regular calendar of bars, days, weeks or months, holidays aside."""
     days = times.astype("datetime64[D]")
-    starts = days[np.append(True, days[1:] != days[:-1])]
+    starts: Times = np.unique(days)
     if len(starts) < len(times):
         # Summer time may move the bars, and so double their times of day.
         bars_a_day = len(pd.unique((times - days).view(np.int64))) / 2
@@ -80,7 +80,9 @@ def _are_periods(times: Times) -> bool:
     gaps = np.diff(starts).astype(float)
     if len(gaps) < 2 or np.mean(np.busday_count(starts[:-1], starts[1:]) <= 1) >= _REGULAR:
         return True
-    return bool(np.median(gaps) >= 5 and np.mean(np.abs(gaps / np.median(gaps) - 1) < _SAME_GAP) >= _REGULAR)
+    usual_gap = float(np.median(gaps))
+    is_usual = np.abs(gaps / usual_gap - 1) < _SAME_GAP
+    return usual_gap >= 5 and bool(is_usual.mean() >= _REGULAR)
 
 
 def _entry_rows(grid: Grid, times: Ints) -> Bools | None:

@@ -56,7 +56,8 @@ def equity(study: Study) -> Panel:
 
 def outcome(paths: Paths, benchmark: "pd.Series[float] | None") -> tuple[str, list[Number]]:
     """What the paths show, in a sentence; and their β, if there is a benchmark."""
-    summary, numbers = paths.summary(), []
+    summary = paths.summary()
+    numbers: list[Number] = []
     if math.isnan(summary["mean"]):
         return "The strategy never holds a position, so it has no Sharpe.", numbers
     is_one = paths.n_paths == 1
