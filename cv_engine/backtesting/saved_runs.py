@@ -173,7 +173,7 @@ def _put_paths(paths: Paths, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
 
 
 def _put_variants(returns: pd.DataFrame, search: Search | None, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
-    names = [_column_name(label, returns.columns) for label in returns.columns]
+    names = [variant_name(label, returns.columns) for label in returns.columns]
     if len(set(names)) < len(names):
         raise InputError("Two variants have the same name. Give each column its own.")
     if search is None:
@@ -194,7 +194,7 @@ def _put_benchmark(benchmark: Any, dates: pd.Index, tables: dict[str, pd.DataFra
     return {"name": "Benchmark" if benchmark.name is None else str(benchmark.name)}
 
 
-def _column_name(label: Any, columns: pd.Index) -> str:
+def variant_name(label: Any, columns: pd.Index) -> str:
     """A sweep's named header levels become `fast=10, slow=50`."""
     if isinstance(columns, pd.MultiIndex) and all(columns.names):
         return ", ".join(f"{name}={value}" for name, value in zip(columns.names, label, strict=True))

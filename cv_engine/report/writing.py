@@ -11,6 +11,7 @@ from cv_engine._core.checks import returns_frame
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import year_length
 from cv_engine.backtesting import Paths
+from cv_engine.backtesting.saved_runs import variant_name
 from cv_engine.reading import Table, parse_parameters, read_table
 from cv_engine.report.build import Report
 from cv_engine.study.cache import Cache
@@ -131,7 +132,9 @@ def _table(source: Any) -> tuple[Table, str]:
         return Table(source.returns, "returns", source.periods_per_year, paths=source), "your paths"
     if isinstance(source, str | PathLike):
         return read_table(source), Path(source).name
-    returns = returns_frame(source, fractions=True).rename(columns=str)
+    returns = returns_frame(source, fractions=True)
+    names = [variant_name(label, returns.columns) for label in returns.columns]
+    returns = returns.set_axis(["Strategy"] if names == ["0"] else names, axis=1)  # A lone series may have no name.
     year = year_length(None, returns.index)
     return Table(returns, "returns", year, parameters=parse_parameters(returns.columns)), "your returns"
 

@@ -51,6 +51,6 @@ def from_saved_results(table: Table) -> dict[str, Any]:
             if isinstance(value := getattr(paths.design, name, None), int):
                 found[name] = value
     found = {name: value for name, value in found.items() if CONTROLS[name].parse(str(value)) == value}
-    if table.run is not None:
-        found |= {"cost_bps": table.run.cost_bps, "risk_free_percent": round(100 * table.run.risk_free, 10)}
+    if (saved := table.run or table.paths) is not None:
+        found |= {"cost_bps": float(saved.cost_bps), "risk_free_percent": round(100 * saved.risk_free, 10)}
     return found

@@ -8,8 +8,9 @@ SECTIONS = {
     "engine": "the engine against phacker, skfolio, scikit-learn and pandas",
     "portfolio": "a ranked long-short book against a plain loop with pandas",
     "width": "each feature at the usual size and at ten times that",
-    "browser": "slider to chart and command to chart, against a bare Streamlit page",
+    "browser": "drags, key press to chart and command to chart, against a bare Streamlit page",
     "room": "many users on one server",
+    "lesson": "a class that reveals one lesson at once",
 }
 
 

@@ -4,15 +4,46 @@ import time
 from statistics import median
 
 from tests.benchmarks.measuring import duration, table, verdict
-from tests.benchmarks.servers import bare_page, dashboard, watched_page
+from tests.benchmarks.servers import N_LESSONS, bare_page, dashboard, watched_page
 from tests.browser import chromium, settle, slider
 
 MOVES = [
-    ("/splits", "Label horizon h", 2),
-    ("/paths", "Label horizon h", 3),
-    ("/overfitting", "Blocks S", 3),
-    ("/trade-offs", "Label horizon h", 3),
+    ("/splits", "Label horizon h"),
+    ("/paths", "Label horizon h"),
+    ("/overfitting", "Blocks S"),
+    ("/trade-offs", "Blocks S"),
 ]
+DRAGS = [
+    ("/splits", "Groups N", 10),
+    ("/splits", "Label horizon h", 10),
+    ("/leakage?lesson=3&reveal=1", "Feature lookback w", 10),
+    ("/paths", "Groups N", 6),
+    ("/paths", "Label horizon h", 6),
+    ("/paths", "Cost (basis points)", 6),
+    ("/overfitting", "Blocks S", 6),
+    ("/overfitting", "Cost (basis points)", 6),
+    ("/trade-offs", "Blocks S", 6),
+    ("/trade-offs", "Label horizon h", 6),
+]
+"""Each with the fewest redraws a second that it should reach. The aim is twice that."""
+
+# One sweep over the slider, a stop further each time the last is drawn. No value comes twice, so none is cached.
+_SWEEP = """async slider => {
+    const chart = slider.closest('.cv-live').querySelector('.cv-plot');
+    const drawn = () => new Promise(done => {
+        chart.once('plotly_react', () => requestAnimationFrame(() => setTimeout(done)));
+    });
+    const stops = [...Array(Number(slider.max) + 1).keys()].filter(stop => stop != slider.value);
+    slider.dispatchEvent(new Event('pointerdown'));
+    const start = performance.now();
+    for (const stop of stops) {
+        const redraw = drawn();
+        slider.value = stop;
+        slider.dispatchEvent(new Event('input'));
+        await Promise.race([redraw, new Promise(late => setTimeout(late, 1000))]);
+    }
+    return 1000 * stops.length / (performance.now() - start);
+}"""
 BARE_SLIDER = "Feature lookback w"
 HEADER = ["cv-engine", "bare page", "ratio", "target", "result"]
 
@@ -20,8 +51,14 @@ HEADER = ["cv-engine", "bare page", "ratio", "target", "result"]
 def run(options):
     with chromium() as browser:
         table(
-            "Slider to repainted chart",
-            f"From the key press until the last chart on the page is painted, in Chromium {browser.version}. "
+            "Redraws during a drag",
+            "One sweep over the slider's whole travel, with nothing cached. Each stop is waited for and painted.",
+            ["page", "slider", "redraws a second", "target", "result"],
+            drag_rows(browser),
+        )
+        table(
+            "Key press to repainted chart",
+            f"From the key press until the slider's chart is painted, in Chromium {browser.version}. "
             f"Medians of {options.moves} presses, each to a value not seen before, in turns with the bare page.",
             ["page", "slider", *HEADER],
             slider_rows(browser, options.moves),
@@ -29,7 +66,7 @@ def run(options):
         table(
             "Lessons",
             "From pressing Reveal, with nothing cached.",
-            ["lesson", "first picture", "all draws", "target", "result"],
+            ["lesson", "first picture", "whole page", "target", "result"],
             lesson_rows(browser),
         )
         starts = [[first_chart(browser, server) for server in (dashboard, bare_page)] for _ in range(options.starts)]
@@ -46,36 +83,45 @@ def against_bare(pairs, target):
     return duration(ours), duration(bare), f"{ours / bare:.2f}×", f"within {target}×", verdict(ours <= target * bare)
 
 
+def drag_rows(browser):
+    for path, label, target in DRAGS:
+        with dashboard() as server, watched_page(browser) as page:
+            page.goto(server.url + path)
+            settle(page)
+            slider(page, label).scroll_into_view_if_needed()
+            rate = slider(page, label).evaluate(_SWEEP)
+        yield path, label, f"{rate:.1f}", target, verdict(rate >= target)
+
+
 def slider_rows(browser, n_moves):
-    for path, label, target in MOVES:
+    for path, label in MOVES:
         # New servers for each page, so that none profits from what another has cached.
         with dashboard() as ours, bare_page() as bare, watched_page(browser) as page, watched_page(browser) as floor:
             for tab, url in (page, ours.url + path), (floor, bare.url):
                 tab.goto(url)
                 settle(tab)
             pairs = [(repaint(page, label), repaint(floor, BARE_SLIDER)) for _ in range(n_moves)]
-        yield path, label, *against_bare(pairs, target)
+        yield path, label, *against_bare(pairs, 1)
 
 
 def lesson_rows(browser):
     with dashboard() as server:
-        for lesson in range(1, 6):
+        for lesson in range(1, N_LESSONS + 1):
             with watched_page(browser) as page:
                 page.goto(f"{server.url}/leakage?lesson={lesson}&seed=7")
                 settle(page)
                 start = time.perf_counter()
                 page.get_by_role("button", name="Reveal").click()
-                page.wait_for_function(
-                    "/this draw|mean of/i.test([...document.querySelectorAll('svg')].map(s => s.textContent))"
-                )
+                page.get_by_role("button", name="Reveal").wait_for(state="hidden")
+                page.wait_for_function("document.querySelector('.cv-plot .main-svg')")
                 first = time.perf_counter() - start
-                page.wait_for_function("document.querySelector('[data-testid=stDownloadButton]')")
+                page.get_by_role("button", name="Draw again").wait_for()
                 last = time.perf_counter() - start
             yield str(lesson), duration(first), duration(last), "1 s; 5 s", verdict(first < 1 and last < 5)
 
 
 def repaint(page, label):
-    slider(page, label).press("ArrowRight")
+    page.get_by_role("slider", name=label).press("ArrowRight")
     page.wait_for_function("clock.lastPaint", polling=250)
     settle(page)
     return page.evaluate("clock.lastPaint - clock.pressed") / 1000

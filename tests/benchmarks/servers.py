@@ -9,13 +9,16 @@ from tests.browser import HOST, serve
 ROOT = Path(__file__).parents[2]
 LAUNCHER = [sys.executable, "-m", "cv_engine.cli"]
 PAGES = ["/splits", "/paths", "/overfitting", "/trade-offs"]
+N_LESSONS = 7
 
+# After a key press on a live slider, only its own charts count.
 # Charts are drawn on the main thread, so a task queued from the next frame runs once that frame is painted.
 _WATCH_CHARTS = """
 window.clock = {};
 addEventListener('keydown', event => { window.clock = {pressed: event.timeStamp}; }, true);
 new MutationObserver(changes => {
-    if (!changes.some(change => change.target.closest?.('.main-svg'))) return;
+    const near = document.activeElement?.closest('.cv-live') ?? document;
+    if (!changes.some(({target}) => target.closest?.('.main-svg') && near.contains(target))) return;
     requestAnimationFrame(() => setTimeout(() => {
         clock.lastPaint = performance.now();
         clock.firstPaint ??= clock.lastPaint;
