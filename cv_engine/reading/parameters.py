@@ -36,9 +36,11 @@ def parse_parameters(names: Iterable[object], levels: Sequence[str] = ()) -> pd.
     """
     index = pd.Index(list(names), tupleize_cols=False)
     texts = [str(name) for name in index]
-    if levels and all(levels) and all(text.count("/") == len(levels) - 1 for text in texts):
+    # A single level is a parameter only if its values are numbers. It may as well hold names or tickers.
+    has_levels = len(levels) > 1 or (len(levels) == 1 and _most(re.fullmatch(r"[-\d.e]+", text) for text in texts))
+    if has_levels and all(levels) and all(text.count("/") == len(levels) - 1 for text in texts):
         found = pd.DataFrame([dict(zip(levels, text.split("/"), strict=True)) for text in texts], index)
-    elif _most([_PAIR.search(text) is not None for text in texts]):
+    elif _most(map(_PAIR.search, texts)):
         found = pd.DataFrame([{key.strip("_"): value for key, value in _PAIR.findall(text)} for text in texts], index)
     else:
         found = _from_numbers(texts, index)
@@ -67,8 +69,8 @@ def _only_count(numbers: pd.DataFrame) -> bool:
     return numbers.shape[1] == 1 and values[0] in (0, 1) and values == [values[0] + n for n in range(len(values))]
 
 
-def _most(flags: Iterable[bool]) -> bool:
-    return bool(pd.Series(list(flags), dtype=bool).mean() > 0.5)
+def _most(flags: Iterable[object]) -> bool:
+    return bool(pd.Series(list(map(bool, flags)), dtype=bool).mean() > 0.5)
 
 
 def _as_numbers(values: "pd.Series[str]") -> pd.Series:

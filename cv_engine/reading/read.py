@@ -13,10 +13,10 @@ from cv_engine._core.wording import quote, quote_some
 from cv_engine.backtesting.saved_runs import is_saved_run
 from cv_engine.reading.ambiguity import Ambiguity
 from cv_engine.reading.cells.numbers import NumberReader
-from cv_engine.reading.cells.vocabulary import read_name
 from cv_engine.reading.files.limits import check_series
 from cv_engine.reading.files.sources import Source, read_files, read_grid
 from cv_engine.reading.meaning.results import read_results, read_run, result_columns
+from cv_engine.reading.meaning.roles import benchmark_among
 from cv_engine.reading.meaning.series import read_series
 from cv_engine.reading.options import Answers
 from cv_engine.reading.parameters import parse_parameters
@@ -116,7 +116,7 @@ def _with_benchmark(table: Table, answers: Answers) -> Table:
     chosen, columns = answers.benchmark, set(table.available)
     others = [str(name) for name in table.returns if name not in columns and table.returns.shape[1] > 1]
     if chosen is None and table.benchmark is None and table.subject == "strategy":
-        chosen = next((name for name in others if read_name(name).says("benchmark")), None)
+        chosen = benchmark_among(others)
     if chosen in others:
         returns = table.returns.drop(columns=chosen).dropna(how="all")
         return replace(

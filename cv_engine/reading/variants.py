@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import PurePath, PurePosixPath
 
 import numpy as np
 import pandas as pd
@@ -13,42 +13,83 @@ from cv_engine._core.errors import InputError
 from cv_engine._core.periods import year_length
 from cv_engine._core.wording import counted, quote, quote_some
 from cv_engine.reading.ambiguity import Ambiguity
+from cv_engine.reading.cells.vocabulary import RESULT, WORTH, read_name
 from cv_engine.reading.files.limits import check_series, check_shape
 from cv_engine.reading.files.sources import TABLE_ENDINGS
+from cv_engine.reading.meaning.records import NoResults
 from cv_engine.reading.meaning.series import check_names
 from cv_engine.reading.options import Answers
 from cv_engine.reading.parameters import parse_parameters
 from cv_engine.reading.table import Table
 from cv_engine.reading.windows import shared_dates
 
-_BESIDE_THE_RESULTS = (
-    r"positions?|holdings|weights|orders|signals|summary|stats|metrics|config|params|parameters|logs?|持仓|汇总",
-    r"trades?|transactions|fills|deals|交易(记录|明细|详情)",
-)
-"""How the names of files end that a backtester writes beside its results. Trades serve where there is no curve."""
+_RECORDS = r"positions?|holdings|orders|持仓"
+_REMARKS = r"weights|signals|summary|stats|metrics|config|params|parameters|logs?|汇总"
+_TRADES = r"trades?|transactions|fills|deals|交易(记录|明细|详情)"
+_BESIDE_THE_RESULTS = re.compile(rf"(?i)(?<![a-z])({_RECORDS}|{_REMARKS})$|^({_RECORDS})(?![a-z])")
+_LIST_OF_TRADES = re.compile(rf"(?i)(?<![a-z])({_TRADES})$|^({_TRADES})(?![a-z])")
+"""The names of files that a backtester writes beside its results. Trades serve where there is no curve."""
+_SAME_ACCOUNT = 0.99
+"""The correlation from which two files of one run hold the same account."""
 _MOST_NOTES = 20
 _TOGETHER = "With its files side by side, the table"
 
+Files = list[tuple[str, bytes]]
+Read = Callable[[bytes, Answers], Table]
 
-def read_variants(files: list[tuple[str, bytes]], answers: Answers, read: Callable[[bytes, Answers], Table]) -> Table:
-    """Every file is read before units are asked about, so that one answer settles them all."""
-    results = files
-    for ending in _BESIDE_THE_RESULTS:
-        results = [file for file in results if not re.search(rf"(?i)(?<![a-z])({ending})\.\w+$", file[0])] or results
-    tables: dict[str, Table] = {}
+
+def read_variants(files: Files, answers: Answers, read: Read) -> Table:
+    """The files that hold results, side by side. A note names the others."""
+    results = [file for file in files if not _is_named(file[0], _BESIDE_THE_RESULTS)] or files
+    trades = [file for file in results if _is_named(file[0], _LIST_OF_TRADES)]
+    curves = [file for file in results if not _is_named(file[0], _LIST_OF_TRADES)]
+    found, refusals = _read_each(curves, answers, read)
+    if trades and not any(_is_a_strategy(name, table, answers) for name, table in found):
+        more, more_refusals = _read_each(trades, answers, read)
+        found, refusals = found + more, refusals + more_refusals
+    if not found:
+        raise refusals[0]
+    found = _each_account_once(found)
+    tables = dict(zip(_variant_names([name for name, _ in found]), (table for _, table in found), strict=True))
+    notes = [f"Read from {counted(len(tables), 'file')}: {quote_some(list(tables))}."]
+    if left_out := sorted(dict(files).keys() - dict(found).keys()):
+        notes.append(f"Left out as records beside the results: {quote_some(left_out)}.")
+    return replace(_side_by_side(tables, answers), notes=(*notes, *_notes_once(tables)))
+
+
+def _is_named(path: str, pattern: re.Pattern[str]) -> bool:
+    """A name such as "trades_equity" says that the file holds a curve after all."""
+    stem = PurePath(path).stem
+    found = pattern.search(stem)
+    return found is not None and not read_name(stem[found.end() :]).says("return", *WORTH)
+
+
+def _is_a_strategy(path: str, table: Table, answers: Answers) -> bool:
+    stem = PurePath(path).stem
+    is_benchmark = stem == answers.benchmark or read_name(stem).says("benchmark") or read_name(stem).is_an_index
+    return table.subject == "strategy" and not is_benchmark
+
+
+def _read_each(files: Files, answers: Answers, read: Read) -> tuple[list[tuple[str, Table]], list[InputError]]:
+    """The tables, and why any file has no results. All are read before units are asked about, for one answer."""
+    tables, refusals = [], []
     questions: list[Ambiguity] = []
     n_series = longest = 0
-    for variant, (name, content) in zip(_variant_names([name for name, _ in results]), results, strict=True):
+    for name, content in files:
         try:
-            tables[variant] = table = read(content, replace(answers, is_for_several=True))
+            table = read(content, replace(answers, is_for_several=True))
         except InputError as error:
             error.args = (f"{quote(name)}: {error}",)
-            if not isinstance(error, Ambiguity) or error.option != "units":
+            if isinstance(error, Ambiguity) and error.option == "units":
+                questions.append(error)
+            elif isinstance(error, NoResults) or (name.lower().endswith(".txt") and _is_prose(content)):
+                refusals.append(error)
+            else:
                 raise
-            questions.append(error)
             continue
         if table.paths is not None or table.run is not None or table.splits is not None:
             raise InputError(f"{quote(name)} holds splits or a saved run, not one variant. Open it alone.")
+        tables.append((name, table))
         n_series, longest = n_series + table.returns.shape[1], max(longest, len(table.returns))
         check_series(n_series - 1)  # One may yet be the benchmark.
         check_shape(longest, n_series, _TOGETHER)
@@ -56,10 +97,27 @@ def read_variants(files: list[tuple[str, bytes]], answers: Answers, read: Callab
         for label, units in questions[0].choices.items():
             units |= {name: unit for other in questions[1:] for name, unit in other.choices[label].items()}
         raise questions[0]
-    notes = [f"Read from {counted(len(tables), 'file')}: {quote_some(list(tables))}."]
-    if left_out := sorted(dict(files).keys() - dict(results).keys()):
-        notes.append(f"Left out as records beside the results: {quote_some(left_out)}.")
-    return replace(_side_by_side(tables, answers), notes=(*notes, *_notes_once(tables)))
+    return tables, refusals
+
+
+def _is_prose(content: bytes) -> bool:
+    """Whether it has more letters than digits, as notes and logs do."""
+    return len(re.findall(rb"[A-Za-z\x80-\xff]", content[:10_000])) > len(re.findall(rb"\d", content[:10_000]))
+
+
+def _each_account_once(tables: list[tuple[str, Table]]) -> list[tuple[str, Table]]:
+    """In one folder, "ma20_equity" and "ma20_returns" are one account if their returns agree. Its value is kept."""
+    accounts: dict[tuple[PurePath, str], Table] = {}
+    repeats = set()
+    named = [(read_name(PurePath(path).stem), path, table) for path, table in tables if table.returns.shape[1] == 1]
+    for name, path, table in sorted(
+        named, key=lambda each: (each[0].says("gross", "balance"), each[2].kind != "prices")
+    ):
+        if name.says(*RESULT) and not name.says("benchmark"):
+            first = accounts.setdefault((PurePath(path).parent, name.owner), table)
+            if first is not table and first.returns.iloc[:, 0].corr(table.returns.iloc[:, 0]) > _SAME_ACCOUNT:
+                repeats.add(id(table))
+    return [(path, table) for path, table in tables if id(table) not in repeats]
 
 
 def _variant_names(paths: list[str]) -> list[str]:

@@ -11,6 +11,8 @@ Field = Enum("Field", "DATE TIME YEAR MONTH DAY COUNTER TICKER ADJUSTED CLOSE PR
 
 BAR_FIELDS = tuple(Field)[tuple(Field).index(Field.ADJUSTED) :]
 CALENDAR_FIELDS = (Field.DATE, Field.TIME, Field.YEAR, Field.MONTH, Field.DAY)
+RUN_LABELS = ("strategy", "variant", "run", "runid", "params", "column", "策略")
+"""Names of a column that says which run a row belongs to. The trades of different runs are never added up."""
 
 _NAMES = {
     Field.DATE: "date dates datetime timestamp dt ts tradedate tradingdate tradingday tradeday trddt opentime "
@@ -21,7 +23,7 @@ _NAMES = {
     Field.DAY: "day 日",
     Field.COUNTER: "index row no n id t step bar obs period 序号 编号",
     Field.TICKER: "ticker symbol code tscode stockcode stkcd secid permno isin cusip sedol asset instrument security "
-    "stock fund pair strategy variant 代码 股票代码 证券代码 指数代码 基金代码 合约 策略",
+    f"stock fund pair 代码 股票代码 证券代码 指数代码 基金代码 合约 {' '.join(RUN_LABELS)}",
     Field.CLOSE: "close closing closeprice closingprice closelast clsprc pxlast "
     "收盘 收盘价 日收盘价 收盘点位 收盤 收盤價",
     Field.PRICE: "price last lastprice settle settlement prc c 价 价格 最新价 结算价",
@@ -36,14 +38,17 @@ _FIELDS = {name: field for field, names in _NAMES.items() for name in names.spli
 
 
 _WORDS = {
-    "strategy": "strategy strat variant algorithm algo portfolio port backtest 策略 组合",
+    "strategy": "strategy cstrategy strat variant algorithm algo portfolio port backtest 策略 组合",
     "benchmark": "benchmark bench bm buyhold buyandhold buynhold bh bnh hodl marketreturn marketreturns marketret "
     "cumulativemarket cummarket indexreturn underlying 基准 买入持有",
-    "index": "spy spx gspc sp qqq ndx nasdaq nifty dax ftse csi hs btc market index equalweight "
-    "沪深 中证 上证 指数 大盘",
+    "index": "spy spx gspc sp qqq ndx nasdaq nifty dax ftse csi hs btc market index "
+    "msci russell stoxx eurostoxx dowjones djia dji ixic nikkei topix hsi hangseng sensex iwm vti voo "
+    "000300 000905 000852 399006 399300 沪深 中证 上证 深证成指 创业板指 恒生 标普 指数 大盘",
+    "equal weights": "equalweight",
+    "index detail": "world acwi eafe composite tr sh sz ss xshg xshe 综指",
     "account": "equity nav account wealth networth netvalue netassetvalue netliquidation netliq totalvalue "
     "totalassets totalasset portfoliovalue 净值 权益 总资产 净资产 资产总值 资金曲线",
-    "balance": "balance value capital 余额 资金 结余",
+    "balance": "balance value capital stockaccount futureaccount 余额 资金 结余",
     "fund unit": "unitnav accumnav 单位净值 累计净值",
     "return": "return returns ret rets pctchange pctchg 收益 收益率 回报 回报率 涨跌幅 增长率",
     "profit": "pnl pl profit profits profitloss gainloss 盈亏 损益 利润 获利 收益额",
@@ -80,7 +85,7 @@ ASIDE = ("part", "cost", "capital")
 _MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 _RUN_TOGETHER = re.compile(r"\b(cum|log|net)(?=ret|pnl|profit)|\b(pnl)(?=comm)")
 _CHINESE_WORDS = re.compile("|".join(sorted((word for word in _MEANINGS if not word.isascii()), key=len, reverse=True)))
-_OWN_WORDS = ("index", "statistic", "part", "cost")
+_OWN_WORDS = ("index", "index detail", "equal weights", "statistic", "part", "cost")
 """Known words that still tell one strategy's name from another's."""
 
 _BRACKETED = re.compile(r"\(.*?\)|\[.*?\]")
@@ -102,8 +107,8 @@ UNIT = re.compile(
 class Name:
     """What a name says. In "ma20_net_equity" the `owner` is "ma 20", and the known `words` are "net" and "equity".
 
-    `is_known` is whether it has no other words, but for an index's number. `ending` is the meaning of its last
-    word, units aside.
+    `is_known` is whether it has no other words, but for an index's number or market. `ending` is the meaning of its
+    last word, units aside.
     """
 
     owner: str
@@ -115,6 +120,16 @@ class Name:
     def says(self, *meanings: str) -> bool:
         """Whether it has a word with any of these meanings."""
         return not self.meanings.isdisjoint(meanings)
+
+    @property
+    def is_an_accounts_result(self) -> bool:
+        """Whether it names a profit, a return or a balance. A bare "value" may be that of an order."""
+        return self.says("profit", "return", "account") or (self.says("balance") and "value" not in self.words)
+
+    @property
+    def is_an_index(self) -> bool:
+        """Whether it names a well-known index, and no strategy on one."""
+        return self.says("index") and self.is_known and not self.says("strategy")
 
 
 def read_name(text: str) -> Name:
@@ -132,7 +147,8 @@ def read_name(text: str) -> Name:
             owner.append(word)
         if meaning not in ("ratio", "currency"):
             ending = meaning
-        is_known &= meaning is not None or (word.isdigit() and "index" in map(_MEANINGS.get, words))
+        is_detail = meaning == "index detail" or (meaning is None and word.isdigit())
+        is_known &= "index" in map(_MEANINGS.get, words) if is_detail else meaning is not None
     return Name(" ".join(owner), tuple(words), frozenset(_MEANINGS[word] for word in words), is_known, ending)
 
 

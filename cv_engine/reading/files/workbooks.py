@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
+from itertools import islice
 from typing import Any
 from xml.etree import ElementTree
 
@@ -18,6 +19,7 @@ from cv_engine._core.errors import InputError
 from cv_engine._core.wording import quote, quote_some
 from cv_engine.reading.ambiguity import Ambiguity
 from cv_engine.reading.cells.spelling import Content, content_of
+from cv_engine.reading.cells.vocabulary import read_name
 from cv_engine.reading.files import limits
 from cv_engine.reading.files.footers import data_rows
 from cv_engine.reading.files.grid import Cells, Grid
@@ -27,6 +29,8 @@ _SHARED_TEXT = re.compile(rb""" t=["']s["'][^<]*<(?:\w+:)?v>(\d{1,10})""")
 _NUMBER_CELL = re.compile(rb' r="(?P<column>[A-Z]+)\d+"(?: s="(?P<style>\d+)")?(?: t="n")?>')
 _PERCENT_FORMATS = {"9": "0%", "10": "0.00%"}
 _ROWS_OF_A_TABLE = 10
+_PROBED_CELLS = 20
+_NAMES_OF_A_STATEMENT = 5
 
 Cell = tuple[int, int]
 
@@ -53,6 +57,8 @@ def read_workbook(data: bytes, sheet: str | None) -> Grid:
         rows, corner, merged = loaded[name].to_python(), loaded[name].start or (0, 0), loaded[name].merged_cell_ranges
     if not rows:
         raise InputError(f"Sheet {quote(name)} is empty. Choose another sheet or file.")
+    skipped = _rows_before_results(rows)
+    rows, corner = rows[skipped:], (corner[0] + skipped, corner[1])
     header = find_header([[_as_text(cell).strip() for cell in row] for row in rows[:HEAD_ROWS]], len(rows[0]))
     if header.start == len(rows):
         raise InputError(f"Sheet {quote(name)} has a header and no rows. Save it again with its data.")
@@ -61,7 +67,8 @@ def read_workbook(data: bytes, sheet: str | None) -> Grid:
     grid = data_rows(header, cells, np.arange(header.start, len(rows)) + corner[0] + 1, {})
     in_percent = _percent_columns(parts, name)
     columns = [replace(each, shows_percent=at in in_percent) for at, each in enumerate(grid.columns, corner[1] + 1)]
-    notes = (f"Read from sheet {quote(name)}.",) if len(names) > 1 else ()
+    notes: tuple[str, ...] = (f"Read from sheet {quote(name)}.",) if len(names) > 1 else ()
+    notes += (f"The tables above row {corner[0] + 1:,} name no results, and are left out.",) if skipped else ()
     return replace(grid, columns=columns, sheets=names, sheet=name, notes=notes + grid.notes)
 
 
@@ -147,23 +154,39 @@ def _column_number(letters: bytes) -> int:
 
 
 def _sheet_with_a_table(sheets: dict[str, Any]) -> str:
-    """The one sheet that has rows of numbers; notes and summaries beside it have few."""
+    """The one sheet that has rows of numbers. Notes have few, and a summary has a label and no date in each."""
     if not sheets:
         raise InputError("The workbook has no sheet to read. Save the table as CSV.")
     if len(sheets) == 1:
         return next(iter(sheets))
     with as_damage():
         heads = {name: sheet.to_python(nrows=100) for name, sheet in sheets.items()}
-    sizes = {
-        name: sum(any(content_of(_as_text(cell)) is Content.NUMBER for cell in row if cell != "") for row in head)
-        for name, head in heads.items()
-    }
+    sizes = {name: sum(map(_is_a_period, head)) for name, head in heads.items()}
     enough = min(_ROWS_OF_A_TABLE, max(sizes.values()))
     tables = [name for name, size in sizes.items() if size >= enough]
     if len(tables) > 1 and enough:
         message = f"The sheets {quote_some(tables)} each hold a table. Choose the sheet to read."
         raise Ambiguity(message, "sheet", {name: name for name in (*tables, *sheets)})
     return tables[0]
+
+
+def _is_a_period(row: list[Any]) -> bool:
+    contents = [content_of(_as_text(cell)) for cell in islice(filter(lambda cell: cell != "", row), _PROBED_CELLS)]
+    is_labelled = contents[:1] == [Content.TEXT] and not re.search(r"\d{4}", str(row[0]))
+    return Content.NUMBER in contents and (Content.DATE in contents or not is_labelled)
+
+
+def _rows_before_results(rows: list[list[Any]]) -> int:
+    """A statement stacks titled tables, such as its orders and its deals. The first that names results is read."""
+    headers = [
+        place
+        for place in range(1, len(rows) - 1)
+        if len(rows[place - 1]) - rows[place - 1].count("") == 1  # The title.
+        if len(names := [cell for cell in rows[place] if cell != ""]) >= _NAMES_OF_A_STATEMENT
+        if all(isinstance(name, str) and content_of(name) is Content.TEXT for name in names)
+    ]
+    has_results = [any(read_name(name).is_an_accounts_result for name in rows[place]) for place in headers]
+    return headers[has_results.index(True)] if any(has_results) and not has_results[0] else 0
 
 
 def _fill_down(rows: list[list[Any]], merged: list[tuple[Cell, Cell]], corner: Cell, start: int) -> None:

@@ -50,7 +50,16 @@ def _named_bars(candidates: list[Candidate]) -> list[tuple[Bars, list[Candidate]
     for (owner, _), parts in owners.items():
         bars = dict(reversed(parts))
         close = next((bars[field] for field in _CLOSES if field in bars), None)
-        if close is None or close.name.says("account", "fund unit", "strategy"):
+        if close is None:
+            continue
+        if close.name.says("account", "fund unit", "strategy"):
+            if (
+                Field.HIGH in bars
+                and Field.LOW in bars
+                and not (bars[Field.HIGH].values < bars[Field.LOW].values).any()
+            ):
+                for each in {each for _, each in parts} - {close}:  # An account drawn as candles is its close.
+                    each.assign("ignored", PART_OF_A_BAR)
             continue
         if Field.HIGH in bars and Field.LOW in bars:
             high, low = bars[Field.HIGH], bars[Field.LOW]

@@ -1,5 +1,6 @@
 """Rows into one row a date: sorted, without repeats, and with a long panel's series side by side."""
 
+import re
 from dataclasses import dataclass
 from unicodedata import normalize
 
@@ -12,7 +13,7 @@ from cv_engine._core.wording import counted, quote, time_text
 from cv_engine.reading.ambiguity import ask
 from cv_engine.reading.cells.dates import Dates, Times
 from cv_engine.reading.cells.spelling import Content
-from cv_engine.reading.cells.vocabulary import BAR_FIELDS, Field
+from cv_engine.reading.cells.vocabulary import BAR_FIELDS, RUN_LABELS, Field
 from cv_engine.reading.files.grid import Column, Grid, distinct
 from cv_engine.reading.files.limits import check_shape
 
@@ -50,9 +51,7 @@ def find_panel(grid: Grid, dates: Dates | None, *, of_strategies: bool = False) 
     ]
     del labels[_MAX_KEYS:]
     if of_strategies:
-        named = [
-            _panel([each], dated) for each in labels if each.field is Field.TICKER and each.meaning.says("strategy")
-        ]
+        named = [_panel([each], dated) for each in labels if re.sub(r"[\W_]", "", each.name).lower() in RUN_LABELS]
         return next((panel for panel in named if len(panel.names) > 1), None)
     labels.sort(key=lambda column: (column.field is not Field.TICKER, column.content is not Content.TEXT))
     if not any(column.content is Content.NUMBER and column not in labels for column in others):

@@ -1,6 +1,7 @@
 """What each column is for: proposed from names, values and identities, and then corrected by the caller."""
 
 import math
+import re
 from collections import Counter, defaultdict
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from cv_engine._core.errors import InputError
 from cv_engine._core.wording import quote, quote_some
 from cv_engine.reading.ambiguity import ask
-from cv_engine.reading.cells.vocabulary import ASIDE, CALENDAR_FIELDS, RESULT, WORTH, Field
+from cv_engine.reading.cells.vocabulary import ASIDE, CALENDAR_FIELDS, RESULT, WORTH, Field, read_name
 from cv_engine.reading.meaning.bars import PART_OF_A_BAR, find_markets
 from cv_engine.reading.meaning.candidates import Candidate
 from cv_engine.reading.meaning.units import guess_unit, share_units
@@ -26,6 +27,10 @@ _TYPICAL_RETURN, _WORST_RETURN = 0.1, -0.5
 """Beside a close, an unnamed column that goes beyond these is an indicator."""
 _CASH_FLOW, _RARE = 0.02, 0.05
 """An account's change that misses its own return by this much, in few periods, is a deposit or a payout."""
+_MOVES_WITH = 0.3
+"""How closely an account's gains and losses are correlated with those of a market that it trades, at least."""
+_TICKER = re.compile(r"\^?([A-Z]{1,5}|\d{4,6}|[A-Z]{2,5}USDT?)([-./=][A-Z]{1,4})?")
+_WHAT_IS_TRADED = ("", "stock", "asset", "price", "close")
 _CHOSEN = "as chosen"
 
 
@@ -46,6 +51,8 @@ def propose_roles(candidates: list[Candidate], *, are_trades: bool) -> None:
     if rivals := having(candidates, "strategy"):
         share_units(rivals, having(candidates, "benchmark"))
         _ignore_other_units(rivals)
+        if not (closes or having(candidates, "benchmark")):
+            _find_traded_market(candidates, rivals[0])
     elif not closes:
         for each in having(candidates, "benchmark") or candidates[-1:]:
             each.assign("strategy", "the only kind of series there is")
@@ -82,6 +89,16 @@ def apply_answers(candidates: list[Candidate], answers: Answers) -> str:
     for each in benchmarks[1:]:
         each.assign("ignored", f"another benchmark than {quote(benchmarks[0].column.name)}")
     return subject
+
+
+def benchmark_among(names: list[str]) -> str | None:
+    """Of files or of a panel's series: the one called a benchmark, or else a well-known index beside strategies."""
+    meanings = {name: read_name(name) for name in names}
+    called_so = [name for name, meaning in meanings.items() if meaning.says("benchmark")]
+    indexes = [name for name, meaning in meanings.items() if meaning.is_an_index]
+    if indexes and _lists_markets([name for name in names if not meanings[name].is_an_index], len(indexes)):
+        indexes = []
+    return next(iter(called_so + indexes), None)
 
 
 def having(candidates: list[Candidate], role: str) -> list[Candidate]:
@@ -146,14 +163,16 @@ def _ignore_parts(rivals: list[Candidate], closes: list[Candidate]) -> None:
 
 def _find_benchmarks(rivals: list[Candidate]) -> None:
     """What is named so. Beside strategies, also a well-known index, and a bare "return" beside "strategy_return"."""
-    indexes = [
-        each for each in rivals if each.name.says("index") and each.name.is_known and not each.name.says("strategy")
-    ]
+    indexes = [each for each in rivals if each.name.is_an_index]
     own = [each for each in rivals if each.name.says("strategy") or _is_plain_account(each)]
-    if indexes and not own and parse_parameters(each.column.name for each in rivals) is None:
+    others = [each.column.name for each in rivals if not each.name.is_an_index]
+    if indexes and not own and _lists_markets(others, len(indexes)):
         indexes = []
+    if own:  # Among other ways to weight a portfolio, equal weights are one more rival.
+        indexes += [each for each in rivals if each.name.says("equal weights") and each.name.is_known]
     earned = next((each for each in own if each.name.says("strategy") and each.name.says("return")), None)
-    bare = [each for each in own if each.name.says("return") and not each.name.says("strategy", *WORTH)]
+    returns = [each for each in rivals if each.name.says("return") and each.name.owner in _WHAT_IS_TRADED]
+    bare = [each for each in returns if not each.name.says("strategy", *WORTH)]
     markets = {*indexes, *(each for each in bare if earned and not _twin(earned, [each]))}
     for each in rivals:
         if each in markets or each.name.says("benchmark"):
@@ -161,6 +180,29 @@ def _find_benchmarks(rivals: list[Candidate]) -> None:
                 each.assign("benchmark", "named as a benchmark or a market")
             else:
                 each.assign("ignored", "a benchmark without returns")
+
+
+def _lists_markets(others: list[str], n_indexes: int) -> bool:
+    """Whether the names beside some indexes are mostly more of the same: other indexes, or tickers."""
+    if others and parse_parameters(others) is not None:
+        return False
+    n_markets = sum(bool(_TICKER.fullmatch(name)) or read_name(name).says("index") for name in others)
+    return len(others) < n_indexes or 2 * n_markets > len(others)
+
+
+def _find_traded_market(candidates: list[Candidate], account: Candidate) -> None:
+    """A price under a ticker's name is the benchmark, if it is the only one that the account moves with."""
+    found = [
+        each
+        for each in having(candidates, "ignored")
+        if each.unit == "value"
+        and each.shape.lowest > 0
+        and not each.name.words
+        and _TICKER.fullmatch(each.column.name)
+        if np.corrcoef(each.moves, account.moves)[0, 1] > _MOVES_WITH
+    ]
+    if len(found) == 1:
+        found[0].assign("benchmark", "a ticker that the account moves with")
 
 
 def _merge_by_owner(series: list[Candidate]) -> None:

@@ -19,6 +19,7 @@ from cv_engine.reading.meaning.candidates import Candidate, blank_missing_codes,
 from cv_engine.reading.meaning.capital import find_capital
 from cv_engine.reading.meaning.conversion import DIVISORS, PER_PERIOD, Series, allow_for_splits, to_returns
 from cv_engine.reading.meaning.panels import arrange
+from cv_engine.reading.meaning.records import refuse_other_records
 from cv_engine.reading.meaning.roles import apply_answers, having, propose_roles
 from cv_engine.reading.meaning.rows import Rows, find_rows
 from cv_engine.reading.meaning.trades import book_daily, trade_results
@@ -35,6 +36,8 @@ _ROWS_FOR_THE_SCALE = 100_000
 def read_series(numbers: NumberReader, answers: Answers, notes: list[str]) -> Table:
     grid = numbers.grid
     rows = find_rows(grid, answers.date_order)
+    if not (answers.columns or answers.roles):
+        refuse_other_records(grid, is_dated=rows.dates is not None and len(set(rows.dates.columns[0].sample)) > 1)
     labels = dict.fromkeys(rows.dates.columns if rows.dates else (), "dates the rows")
     labels |= dict.fromkeys(rows.panel.columns if rows.panel else (), "names each row's series")
     columns = [column for column in grid.columns if column.content is Content.NUMBER and column not in labels]
