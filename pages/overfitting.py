@@ -1,7 +1,7 @@
 import pandas as pd
 import streamlit as st
 
-from cv_engine.report import numbers, sentences, snippets
+from cv_engine.report import sentences, snippets, summaries
 from cv_engine.report.panels import overfitting, verdict
 from cv_engine.study.study import Study
 from pages.ui import controls, current, footer, holdouts, live, show
@@ -85,6 +85,6 @@ with st.container(horizontal=True):
     if study.has_variants:
         show.download("CSCV splits", lambda: study.variants.cscv(study.ranking).to_frame())
         show.download("Variants", lambda: overfitting.variants_table(study))
-    show.download("Summary", lambda: pd.DataFrame([numbers.overfitting(study)]).drop(columns="caveats"))
+    show.download("Summary", lambda: pd.DataFrame([summaries.overfitting(study)]).drop(columns="caveats"))
     footer.report_button(study)
 footer.small_print(study, HOW_IT_WORKS, snippets.verdict)

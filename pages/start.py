@@ -19,11 +19,6 @@ HOW_IT_WORKS = """
 "No" means that this record shows no more than luck gives. It does not prove that there is no edge.
 """
 MARKS = {"yes": ":green[✔ Yes]", "no": ":red[✘ No]", "cannot tell": ":gray[? Cannot tell]"}
-PICTURES: tuple[tuple[str, str, dict[str, str]], ...] = (
-    ("overfitting", "See it against luck", {"overfitting_tab": "Against luck"}),
-    ("overfitting", "See the PBO", {}),
-    ("paths", "See the curve and its interval", {}),
-)
 
 
 def introduce(study: Study) -> None:
@@ -64,11 +59,16 @@ def give_verdict(study: Study) -> None:
         controls.trials(study)
     answers = result_of(workers.submit_frame(verdict.answers, study)).rest.answers
     if answers:
-        for column, answer, picture in zip(st.columns(len(answers), border=True), answers, PICTURES, strict=True):
-            with column:
-                show_answer(answer)
-                page, label, changes = picture
-                show.link(page, label, **changes)
+        luck, picking, length = st.columns(len(answers), border=True)
+        with luck:
+            show_answer(answers[0])
+            show.link("overfitting", "See it against luck", overfitting_tab="Against luck")
+        with picking:
+            show_answer(answers[1])
+            show.link("overfitting", "See the PBO" if study.has_variants else "See what PBO would need")
+        with length:
+            show_answer(answers[2])
+            show.link("paths", "See the curve and its interval")
     live.panel(verdict.answers, study)
     with st.container(horizontal=True, vertical_alignment="center"):
         footer.report_button(study)

@@ -10,7 +10,7 @@ import pandas as pd
 from cv_engine._core.errors import InputError
 from cv_engine._core.wording import quote
 from cv_engine._core.writing import write_whole
-from cv_engine.report import numbers, sentences
+from cv_engine.report import sentences, summaries
 from cv_engine.report.export import DRAWING_SCRIPT, to_json
 from cv_engine.report.panels import one_curve, overfitting, paths, splits, trade_offs, verdict
 from cv_engine.report.panels.panel import Panel, PanelMaker, make
@@ -40,7 +40,7 @@ class Section:
     title: str
     whose: str
     makers: Sequence[PanelMaker]
-    numbers: numbers.Numbers
+    numbers: summaries.Summary
     problem: str | None = None
 
 
@@ -110,7 +110,7 @@ class Report:
         write_whole(path, self.html().encode())
 
 
-_Entry = tuple[str, str, str, list[PanelMaker], Callable[[Study], numbers.Numbers] | None]
+_Entry = tuple[str, str, str, list[PanelMaker], Callable[[Study], summaries.Summary] | None]
 
 
 def _outline(study: Study) -> Iterator[_Entry]:
@@ -118,7 +118,7 @@ def _outline(study: Study) -> Iterator[_Entry]:
     table, judged = study.data.table, study.has_returns
     of_paths, of_variants = sentences.whose(study), sentences.whose_variants(study)
 
-    yield "verdict", "The verdict", of_variants, [verdict.answers] * judged, numbers.verdict if judged else None
+    yield "verdict", "The verdict", of_variants, [verdict.answers] * judged, summaries.verdict if judged else None
 
     makers: list[PanelMaker] = []
     if study.is_one_curve:
@@ -128,23 +128,23 @@ def _outline(study: Study) -> Iterator[_Entry]:
     if judged and (study.paths_have_costs or study.settings.capacity_haircut or study.settings.regime_haircut):
         makers.append(paths.haircuts)
     title = "How did the strategy do?" if study.is_one_curve else "How does the strategy do across backtest paths?"
-    yield "paths", title, of_paths, makers, numbers.paths if judged else None
+    yield "paths", title, of_paths, makers, summaries.paths if judged else None
 
     makers = [verdict.deflation] * judged
     if study.has_variants:
         makers = [overfitting.pbo, overfitting.ranks, _blind_spots, overfitting.parameters, verdict.deflation]
     title = "Was picking the best backtest just luck?"
-    yield "overfitting", title, of_variants, makers, numbers.overfitting if judged else None
+    yield "overfitting", title, of_variants, makers, summaries.overfitting if judged else None
 
     are_known = table.paths is None or table.splits is not None
     makers = [splits.timeline] * (study.can_be_split_again or table.splits is not None)
-    yield "splits", "Which rows does each split train on?", "", makers, numbers.splits if are_known else None
+    yield "splits", "Which rows does each split train on?", "", makers, summaries.splits if are_known else None
 
     makers = [trade_offs.blocks, trade_offs.pbo_by_blocks] if study.has_variants else []
     makers += [trade_offs.groups] * study.can_be_split_again
-    yield "trade_offs", "How many blocks, and how long?", "", makers, numbers.trade_offs if judged else None
+    yield "trade_offs", "How many blocks, and how long?", "", makers, summaries.trade_offs if judged else None
 
-    yield "data", "The data and the settings", "", [_data_and_settings], numbers.data
+    yield "data", "The data and the settings", "", [_data_and_settings], summaries.data
 
 
 def _blind_spots(study: Study) -> Panel:
@@ -153,7 +153,7 @@ def _blind_spots(study: Study) -> Panel:
 
 def _data_and_settings(study: Study) -> Panel:
     rows = []
-    for name, value in numbers.settings_that_apply(study).items():
+    for name, value in summaries.settings_that_apply(study).items():
         control = CONTROLS[name]
         text = f"{value:g}" if isinstance(value, float) else str(value)
         rows.append((control.label, (control.choices or {}).get(text, text)))

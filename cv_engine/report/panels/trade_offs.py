@@ -30,9 +30,11 @@ def blocks(study: Study) -> Panel:
             "The standard error of an annualised Sharpe that is measured on one block.",
         ),
     ]
-    market = None if study.market is None else study.data.series(study.market).iloc[-len(periods) :]
+    curve = study.variants.returns().iloc[:, 0] if study.is_one_curve else None
+    if study.market is not None:
+        curve = study.data.series(study.market).iloc[-len(periods) :]
     history = plot.blocks.drawing(
-        periods, n_blocks, periods_per_year=study.rates.periods_per_year, returns=market, height=200
+        periods, n_blocks, periods_per_year=study.rates.periods_per_year, returns=curve, height=200
     )
     charts = [Chart("The history, cut into blocks", history), forces_chart(study, height=215)]
     actions = [] if advised == n_blocks else [Action(f"Use {advised} blocks", {"n_blocks": advised})]

@@ -1,7 +1,7 @@
 """Whether the best variant beat its benchmark by more than luck."""
 
 from cv_engine import plot
-from cv_engine._core.wording import number_text, quote
+from cv_engine._core.wording import counted, number_text, quote
 from cv_engine.overfitting import Deflation, Verdict
 from cv_engine.report import sentences
 from cv_engine.report.panels.one_curve import sharpe_numbers
@@ -97,7 +97,7 @@ def _luck_chart(verdict: Verdict, height: int = 340) -> Chart:
         sentence += verdict.answers[0][2]
     else:
         sentence += (
-            f"With {check.n_trials:,.0f} tried, luck alone reaches a Sharpe of {number_text(check.bar)} "
+            f"With {counted(round(check.n_trials), 'variant')} tried, luck alone reaches a Sharpe of {number_text(check.bar)} "
             f"one time in twenty. This one has {number_text(check.statistic)}"
             f"{'' if verdict.benchmark is None else ' beyond its benchmark'}."
         )

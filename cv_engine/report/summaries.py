@@ -10,7 +10,7 @@ from cv_engine.study.path_views import PathView, walk_forward
 from cv_engine.study.settings import CONTROLS
 from cv_engine.study.study import Study
 
-Numbers = dict[str, Any]
+Summary = dict[str, Any]
 
 _OF_THE_VERDICT = (
     *("sharpe", "interval_low", "interval_high", "benchmark", "beta", "p_value", "n_trials", "years", "years_needed"),
@@ -22,7 +22,7 @@ _OF_THE_DEFLATION = (
 )
 
 
-def verdict(study: Study) -> Numbers:
+def verdict(study: Study) -> Summary:
     found = study.verdict
     return {
         "strategy": str(found.strategy),
@@ -33,7 +33,7 @@ def verdict(study: Study) -> Numbers:
     }
 
 
-def data(study: Study) -> Numbers:
+def data(study: Study) -> Summary:
     table = study.data.table
     return {
         "name": study.data.name,
@@ -46,13 +46,13 @@ def data(study: Study) -> Numbers:
     }
 
 
-def splits(study: Study) -> Numbers:
+def splits(study: Study) -> Summary:
     view = split_views.SplitView(study)
     n_paths = None if view.splitter is None else view.splitter.n_paths
     return {"splits": view.n_splits, "paths": n_paths, **asdict(view.layout.counts)}
 
 
-def paths(study: Study) -> Numbers:
+def paths(study: Study) -> Summary:
     found, forward, settings = PathView.of(study).paths, walk_forward(study), study.settings
     after = found.after_haircuts(capacity=settings.capacity_haircut / 100, regime=settings.regime_haircut / 100)
     return found.summary(settings.threshold) | {
@@ -64,9 +64,9 @@ def paths(study: Study) -> Numbers:
     }
 
 
-def overfitting(study: Study) -> Numbers:
+def overfitting(study: Study) -> Summary:
     variants = study.variants
-    numbers: Numbers = {}
+    numbers: Summary = {}
     if study.has_variants:
         test, dominance = variants.no_skill(study.ranking), variants.dominance(study.ranking)
         numbers = {
@@ -85,8 +85,8 @@ def overfitting(study: Study) -> Numbers:
     return numbers | {name: getattr(deflation, name) for name in _OF_THE_DEFLATION}
 
 
-def trade_offs(study: Study) -> Numbers:
-    numbers: Numbers = {"recommended_blocks": split_views.recommended_blocks(study)}
+def trade_offs(study: Study) -> Summary:
+    numbers: Summary = {"recommended_blocks": split_views.recommended_blocks(study)}
     if study.has_variants:
         sweep = study.variants.sweep(study.ranking.metric, study.ranking.rng)
         numbers["sweep"] = sweep.reset_index().to_dict("records")
@@ -95,7 +95,7 @@ def trade_offs(study: Study) -> Numbers:
     return numbers
 
 
-def settings_in_force(study: Study) -> Numbers:
+def settings_in_force(study: Study) -> Summary:
     """The report's settings by their full names, without those that are unset or that the file itself fixes."""
     settings = study.changed(periods_per_year=study.rates.periods_per_year).settings
     unused = {
@@ -111,7 +111,7 @@ def settings_in_force(study: Study) -> Numbers:
     return {name: value for name in flagged if (value := getattr(settings, name)) is not None}
 
 
-def settings_that_apply(study: Study) -> Numbers:
+def settings_that_apply(study: Study) -> Summary:
     """Those of them that change something in this study's report."""
     settings = study.settings
     applies = {
