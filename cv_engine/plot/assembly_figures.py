@@ -132,7 +132,9 @@ def path_assembly(paths: Paths, path: int = 0, *, step: int | None = None, heigh
     so_far = whole["x"] < times[edges[n_joined]]
     traces = [trace | {"yaxis": "y2"} for trace in traces]
     traces += [whole | {"x": whole["x"][so_far], "y": whole["y"][so_far]}]
-    traces += [style.key("Test blocks", others), style.key(f"Those of path {path}", colour)]
+    traces.append(style.key("Test blocks", others))
+    if step >= _LIT:
+        traces.append(style.key(f"Those of path {path}", colour))
 
     ticks = spaced(len(splits), len(splits) if len(splits) <= 1.5 * _MOST_TICKS else _MOST_TICKS)
     rows = axis("Split", domain=[0.4, 1], range=[history_row + thickness / 2 + 0.1, -0.6], showgrid=False)
@@ -143,13 +145,12 @@ def path_assembly(paths: Paths, path: int = 0, *, step: int | None = None, heigh
         note += f" Only the splits that path {path} uses are drawn."
     return drawing(
         traces,
-        x=style.time_axis(index, range=[times[0], times[-1]]),
+        x=style.time_axis(index, range=[times[0], times[-1]], **style.borders(times[edges[1:-1]])),
         y=growth_axis([whole], fixed=True) | {"domain": [0, 0.37], "nticks": 5},
         yaxis2=rows,
         height=height,
         note=note.strip(),
         margin={"l": 66},
-        shapes=[style.rule(x=x) for x in times[edges[1:-1]].tolist()],
     )
 
 

@@ -23,6 +23,7 @@ _NEAR = 2
 """How many test rows are drawn at an edge, and how many rows beyond the last one that reaches the test labels."""
 _FEWEST_LINES = 10
 _PIXELS_A_LINE = 13
+_NOTE, _NOTE_PIXELS = "Thin: features. Thick: label. Shade: the test labels.", 18
 _STACKED_FROM = 300
 """From this height on, the two edges stand one above the other, and each has the whole width."""
 _COLOURS = {role: look.colour for role, look in LOOKS.items()} | {"unused": style.GREY, "rows": style.GREY}
@@ -123,8 +124,8 @@ def edges(layout: SplitLayout, lane: Lane, *, name: str = "", height: int) -> Dr
     """The close-up of one lane."""
     found = _edges_of(layout, lane)
     stacked = height >= _STACKED_FROM and len(found) == 2
-    top, bottom, between = 48, 26, 46
-    pixels = height - top - bottom - between * stacked
+    top, bottom, between = 22, 26, 46
+    pixels = height - top - bottom - _NOTE_PIXELS - between * stacked
     panels = _fold_to_fit(found, max(pixels // _PIXELS_A_LINE, _FEWEST_LINES * (1 + stacked)), together=stacked)
 
     ticks = [[_tick(line) for line in lines] for lines in panels]
@@ -138,7 +139,7 @@ def edges(layout: SplitLayout, lane: Lane, *, name: str = "", height: int) -> Dr
         across |= {"showgrid": False, "ticks": "outside", "ticklen": 3, "tickcolor": style.GREY, "nticks": 7}
         down = style.row_axis(ticks[number], anchor=x, tickfont={"size": 11})
         title = f"{name}{edge.title}" if name and not number else edge.title.capitalize()
-        narrow[f"xaxis{x[1:]}.nticks"] = 4
+        narrow[f"xaxis{x[1:]}.nticks"] = 5
         if stacked:
             share = len(lines) / sum(map(len, panels)) * pixels / (pixels + between)
             down["domain"] = [0, share] if number else [1 - share, 1]
@@ -152,19 +153,15 @@ def edges(layout: SplitLayout, lane: Lane, *, name: str = "", height: int) -> Dr
         placing |= {f"xaxis{x[1:]}": across, f"yaxis{y[1:]}": down}
         traces += [trace | {"xaxis": x, "yaxis": y} for trace in _bars(layout, lines, edge.in_view)]
         shade = {"xref": x, "x0": edge.covered[0] - 0.5, "x1": edge.covered[1] + 0.5, "yref": f"{y} domain"}
-        placing["shapes"].append(style.shade(faint(style.GREY, 0.2), y0=0, y1=1, **shade))
+        placing["shapes"].append(style.shade(faint(style.GREY, 0.26), y0=0, y1=1, **shade))
         heading = {"xref": f"{x} domain", "x": 0, "xanchor": "left", "yref": f"{y} domain", "y": 1, "yanchor": "bottom"}
         heading["xshift"] = 0 if number and not stacked else 6 - room
         placing["annotations"].append(heading | {"text": f"<b>{title}</b>", "showarrow": False, "font": {"size": 12}})
 
-    traces += [
-        style.key("Features", style.GREY, "line-ew"),
-        style.key("Label", style.GREY),
-        style.key("Span of the test labels", faint(style.GREY, 0.3)),
-    ]
     margin = {"l": room, "r": room if len(found) == 2 and not stacked else 18, "t": top, "b": bottom}
     across, down = placing.pop("xaxis"), placing.pop("yaxis")
-    return drawing(traces, x=across, y=down, height=height, margin=margin, narrow=narrow, **placing)
+    placing |= style.BY_ROW
+    return drawing(traces, x=across, y=down, height=height, note=_NOTE, margin=margin, narrow=narrow, **placing)
 
 
 def _inner_block(lane: Lane) -> tuple[int, int] | None:
@@ -294,5 +291,4 @@ def _bars(layout: SplitLayout, lines: list[_Line], in_view: tuple[float, float])
             lefts, rights = np.r_[reads, rows] - 0.5, np.r_[rows - 1, ends] + 0.5
             middles, halves = np.tile(places, 2), np.repeat([0.11, 0.38], len(places))
             traces.append(boxes(lefts, rights, middles - halves, middles + halves, colour))
-    starts, stops = (np.full(len(lines), end) for end in in_view)
-    return [*traces, style.spans(np.arange(len(lines)), starts, stops, style.CLEAR, width=1, **style.hover(tips))]
+    return [*traces, style.row_tips(in_view[0], tips)]

@@ -17,7 +17,7 @@ from cv_engine.plot.style import Drawing, Trace, axis, drawing, faint, line, pic
 from cv_engine.plot.thinning import spaced, thin
 
 _LOOKS = (style.RESULT, style.CONTRAST, *map(style.path_colour, (1, 2, 4)))
-_FAN_POINTS = 150
+_FAN_POINTS = 100
 _DRAWDOWN_BARS = 24
 _WIDE_RATIO = 20
 """Curves whose highest point is this many times their lowest get a log scale."""
@@ -171,7 +171,7 @@ def growth_curve(returns: "pd.Series[float]", colour: str, **more: Any) -> Trace
     return curve(times[known], np.cumprod(np.maximum(1 + values[known], 0)), colour, **more)
 
 
-def benchmark_curve(benchmark: "pd.Series[float]", index: pd.Index) -> Trace:
+def benchmark_curve(benchmark: "pd.Series[float]", index: pd.Index, **more: Any) -> Trace:
     """The benchmark's growth from the first of these periods to the last, on its own calendar."""
     name = getattr(benchmark, "name", None)
     returns = _checked(pd.DataFrame(benchmark)).iloc[:, 0]
@@ -180,7 +180,7 @@ def benchmark_curve(benchmark: "pd.Series[float]", index: pd.Index) -> Trace:
     if is_dated(returns.index) != is_dated(index) or not within.any():
         raise InputError("The benchmark has no returns on these dates. Give it the same kind of index as the returns.")
     label = "Benchmark" if name is None else f"Benchmark: {plain(name, 24)}"
-    return growth_curve(returns[within], style.GREY, name=label, width=2, dash="dot")
+    return growth_curve(returns[within], style.GREY, name=label, width=2, **more)
 
 
 def growth_axis(traces: Sequence[Trace], *, fixed: bool = False) -> Trace:

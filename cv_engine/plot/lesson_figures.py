@@ -59,8 +59,8 @@ def draws(
     ]
     if steps and len(rows) > 1:
         added = [f" {gain:+z.2f}".replace("-", "−") for gain in table.mean().diff().iloc[1:]]
-        right_of_all = np.maximum(table.mean() + error_of_mean(table), table.iloc[0]).clip(lower=0).iloc[1:]
-        traces.append(style.words(right_of_all + 0.02 * np.ptp(table.to_numpy()), rows[1:], added, "middle right"))
+        right_of_all = max(0, *(table.mean() + error_of_mean(table)), *table.iloc[0]) + 0.02 * np.ptp(table.to_numpy())
+        traces.append(style.words(np.full(len(rows), right_of_all), rows, [" Mean<br> step", *added], "middle right"))
     names = [plain(name) for name in table.columns]
     wrapped = ["<br>".join(map(plain, textwrap.wrap(str(name), _NARROW_LABEL))) for name in table.columns]
     narrow = {"yaxis.ticktext": _bold(wrapped, lit), "yaxis.tickfont.size": 12, "margin.l": style.room_for(wrapped)}

@@ -14,8 +14,9 @@ from cv_engine.plot.thinning import spaced, thin
 
 _MOST_COLOURED = 10
 _MOST_CURVES = 35
-_POINTS_IN_ALL = 1800
-_FEWEST_POINTS = 120
+_POINTS_IN_ALL = 1100
+_FEWEST_POINTS = 60
+_POINTS_OF_A_RIVAL = 240
 _MOST_BORDERS = 30
 _MOST_DOTS = 300
 _GOLDEN_RATIO = 0.618
@@ -67,9 +68,9 @@ def paths(
         skipped = int(times.searchsorted(later_times[0]))
         start = growth[skipped - 1, paths.median_path] if skipped else 1.0
         values = start * walk_forward.equity()[:, 0]
-        traces.append(curve(later_times, values, style.CONTRAST, name="Walk-forward", width=2.2))
+        traces.append(curve(later_times, values, style.CONTRAST, n_points=_POINTS_OF_A_RIVAL, name="Walk-forward"))
     if benchmark is not None:
-        traces.append(benchmark_curve(benchmark, index))
+        traces.append(benchmark_curve(benchmark, index, n_points=_POINTS_OF_A_RIVAL))
     return _over_time(paths, times, traces, growth_axis(traces), height)
 
 
@@ -196,9 +197,9 @@ def sample_note(paths: Paths) -> str:
 
 def _over_time(paths: Paths, times: Floats, traces: list[Trace], down: Trace, height: int) -> Drawing:
     starts = paths.group_starts[1:]
-    borders = [rule(x=x) for x in times[starts].tolist()] if len(starts) <= _MOST_BORDERS else []
-    across = style.time_axis(paths.returns.index, range=[times[0], times[-1]])
-    return drawing(traces, x=across, y=down, height=height, note=sample_note(paths), shapes=borders)
+    borders = style.borders(times[starts]) if len(starts) <= _MOST_BORDERS else {}
+    across = style.time_axis(paths.returns.index, range=[times[0], times[-1]], **borders)
+    return drawing(traces, x=across, y=down, height=height, note=sample_note(paths))
 
 
 def _bundle(paths: Paths, times: Floats, values: Floats, path: int | None) -> list[Trace]:
@@ -222,9 +223,9 @@ def _bundle(paths: Paths, times: Floats, values: Floats, path: int | None) -> li
         name, colour = f"Path {number}{remarks.get(number, '')}", style.path_colour(number)
         stands_out = number == (paths.median_path if lit is None else lit)
         if lit is not None and not stands_out:
-            colour = faint(colour, 0.5)
+            colour = faint(colour, 0.6)
         trace = curve(times, values[:, number], colour, n_points=n_points, name=name, width=2.6 if stands_out else 1.4)
-        if not (few or stands_out):  # Among many paths the colours repeat.
+        if not stands_out and lit is None and colour == style.path_colour(paths.median_path):  # Colours repeat.
             trace["line"]["dash"] = "dash"
         traces.append(trace | style.click(path=np.full(len(trace["x"]), number)))
     return traces
@@ -235,7 +236,7 @@ def _in_grey(times: Floats, values: Floats) -> Trace:
     kept = [thin(column, n_points) for column in values.T]
     x = style.joined([times[at] for at in kept])
     y = style.joined([column[at] for column, at in zip(values.T, kept, strict=True)]).astype(np.float32)
-    return line(x, y, faint(style.GREY, 0.4), width=1, name=f"{values.shape[1]} other paths", hoverinfo="skip")
+    return line(x, y, faint(style.GREY, 0.3), width=1, name=f"{values.shape[1]} other paths", hoverinfo="skip")
 
 
 def _strips(traces: list[Trace], labels: Sequence[str], mark: float, height: int | None, note: str) -> Drawing:

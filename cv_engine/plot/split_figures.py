@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -113,12 +114,12 @@ def splits(
         tested = range(splitter.n_groups - len(suppliers), splitter.n_groups)  # Walk-forward never tests group 0.
         lit = [(number, edges[group], edges[group + 1]) for number, group in zip(suppliers, tested, strict=True)]
     lanes = layout.lanes(shown)
-    return timeline(lanes, layout.periods, split=split, path=path, path_blocks=lit, note=note, height=height)
+    return timeline(layout, lanes, split=split, path=path, path_blocks=lit, note=note, height=height)
 
 
 def timeline(
+    layout: SplitLayout,
     lanes: Sequence[Lane],
-    periods: pd.Index,
     *,
     split: int | None = None,
     path: int | None = None,
@@ -129,6 +130,7 @@ def timeline(
     height: int,
 ) -> Drawing:
     """These lanes, one in each row. A path's blocks are (split, start, stop), and `mark` is the period of a break."""
+    periods = layout.periods
     times = style.clock(periods)
     drawn: dict[str, list[tuple[float, float, int]]] = {role: [] for role in LOOKS}
     widened: set[str] = set()
@@ -148,9 +150,13 @@ def timeline(
         rows, starts, stops = np.array([(numbers.index(number), *run) for number, *run in path_blocks]).T
         colour = style.path_colour(path)
         traces.append(boxes(times[starts], times[stops], rows - 0.45, rows + 0.45, colour, name=f"Path {path:,}"))
+    if layout.plan is not None and (seams := _seams(lanes, list(layout.plan.edges))):
+        x, y = [[times[edge]] * 2 for edge, _ in seams], [[row - 0.36, row + 0.36] for _, row in seams]
+        traces.append(style.line(style.joined(x), style.joined(y), style.TRAIN, width=1, hoverinfo="skip"))
     traces.append(_hover_rows(lanes, periods, times, unit))
 
-    down = _number_axis(numbers, unit, (height - 90) // _PIXELS_A_TICK)
+    most_ticks = (height - 90) // _PIXELS_A_TICK
+    down = _number_axis(numbers, unit, most_ticks if len(numbers) <= most_ticks else most_ticks // 2)
     down["range"] = [len(lanes) - 0.4, -0.6]
     shapes = []
     if split in numbers:
@@ -167,7 +173,8 @@ def timeline(
         note += " Bands that nearly touch are drawn as one."
     across = style.time_axis(periods, range=[times[0], times[-1]])
     margin = {"l": style.room_for(down["ticktext"][-1:]) + 24}
-    return drawing(traces, x=across, y=down, height=height, note=note.strip(), margin=margin, shapes=shapes)
+    placing = {"margin": margin, "shapes": shapes, **style.BY_ROW}
+    return drawing(traces, x=across, y=down, height=height, note=note.strip(), **placing)
 
 
 @picture
@@ -219,7 +226,7 @@ def path_map(
     def split_axis(most_digits: int) -> Trace:
         return _number_axis(shown, "Split", most_digits // (1 + len(f"{shown[-1]:,}")))
 
-    across, narrow = split_axis(70) | {"range": [-0.5, len(shown) - 0.5], "tickangle": 0}, split_axis(32)
+    across, narrow = split_axis(70) | {"range": [-0.5, len(shown) - 0.5]}, split_axis(32)
     return drawing(
         [tiles],
         x=across,
@@ -296,7 +303,17 @@ def _number_axis(numbers: list[int], title: str, most_ticks: int) -> Trace:
     places = range(0, len(numbers), math.ceil(len(numbers) / max(most_ticks, 2)))
     ticks = [f"{numbers[place]:,}" for place in places]
     labels = {"tickvals": list(places), "ticktext": ticks, "tickfont": {"size": 12}}
-    return axis(title, showgrid=False, **labels)
+    return axis(title, showgrid=False, **labels, **style.UNMEASURED)
+
+
+def _seams(lanes: Sequence[Lane], edges: list[int]) -> list[tuple[int, int]]:
+    """(period, row) wherever two test groups meet. Without a line there, they would look like one group."""
+    return [
+        (edge, row)
+        for row, lane in enumerate(lanes)
+        for start, stop in lane.test
+        for edge in edges[bisect_right(edges, start) : bisect_left(edges, stop)]
+    ]
 
 
 def _visible_bands(lane: Lane, times: Floats, widened: set[str]) -> list[_Band]:
@@ -333,7 +350,7 @@ def _spans(runs: Sequence[tuple[int, int]], times: Floats) -> list[list[float]]:
 
 
 def _hover_rows(lanes: Sequence[Lane], periods: pd.Index, times: Floats, unit: str) -> Trace:
-    """A clear bar over each lane. It lists the exact ranges, even those too thin to point at, and takes the click."""
+    """A tip for each lane. It lists the exact ranges, even those too thin to point at, and takes the click."""
     listed: list[list[tuple[int, int, str]]] = []
     for lane in lanes:
         firsts = [(start, stop, role) for role in LOOKS for start, stop in getattr(lane, role)[:_MOST_LISTED_RUNS]]
@@ -350,6 +367,5 @@ def _hover_rows(lanes: Sequence[Lane], periods: pd.Index, times: Floats, unit: s
         if more := sum(len(getattr(lane, role)) for role in LOOKS) - len(runs):
             lines.append(f"and {more:,} more")
         tips.append("<br>".join(lines))
-    ends = np.full(len(lanes), times[0]), np.full(len(lanes), times[-1])
-    bars = style.spans(np.arange(len(lanes)), *ends, style.CLEAR, width=1, **style.hover(tips))
-    return bars | style.click(split=[lane.number for lane in lanes]) if unit == "Split" else bars
+    rows = style.row_tips(times[0], tips)
+    return rows | style.click(split=[lane.number for lane in lanes]) if unit == "Split" else rows

@@ -5,7 +5,7 @@ dragged, and building Plotly's own objects would cost more than the analysis.
 
 Two entries are for the page that shows a drawing. `layout.meta.narrow` holds the changes to make on a phone, as
 dotted paths into the layout. A trace's `meta.sets` names the settings that a click on it changes, and the clicked
-point's `customdata` starts with their values.
+point's `customdata` holds their values.
 """
 
 import functools
@@ -24,6 +24,7 @@ from cv_engine._core.checks import Floats, whole_number
 from cv_engine._core.dates import is_dated
 from cv_engine._core.errors import InputError
 from cv_engine._core.wording import shorten
+from cv_engine.plot.dates import write_dates
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -44,6 +45,10 @@ _PATH_COLOURS = (
 
 SHARPE_AXIS = "Sharpe ratio (annualised)"
 CLEAR = "rgba(0,0,0,0)"
+UNMEASURED: Trace = {"tickangle": 0, "ticklabeloverflow": "allow"}
+"""For an axis whose labels are known to fit. Plotly would otherwise measure each of them in every frame."""
+BY_ROW: Trace = {"hovermode": "y", "hoverdistance": -1}
+"""For the layout of a figure with `row_tips`."""
 
 _CHARACTER_WIDTH = 7
 _LINE_HEIGHT = 16
@@ -111,6 +116,9 @@ def drawing(
     across, down = (axis(given) if isinstance(given, str) else given for given in (x, y))
     data = [{"type": "scatter", "showlegend": "name" in trace, **trace} for trace in traces]
     has_legend = any(trace["showlegend"] for trace in data)
+    for trace in data:
+        if trace["showlegend"]:  # Groups wrap like words. Single entries would stand in columns as wide as the widest.
+            trace["legendgroup"] = trace["name"]
     margins = {"l": 60, "r": 14, "t": 34 if has_legend else 12, "b": 48 if across["title"]["text"] else 28}
     margins |= margin or {}
     on_phone = dict(narrow or {})
@@ -131,7 +139,7 @@ def drawing(
         "font": {"size": 13},
         "showlegend": has_legend,
         "legend": {"orientation": "h", "x": 0, "xref": "container", "y": 1, "yref": "container", "yanchor": "top"}
-        | {"bgcolor": CLEAR, "traceorder": "normal"},
+        | {"bgcolor": CLEAR, "traceorder": "grouped", "tracegroupgap": 0},
         "hovermode": "closest",
         "hoverlabel": {"bgcolor": "#27323A", "bordercolor": GREY, "font": {"color": "white"}, "align": "left"},
         "barmode": "overlay",
@@ -139,7 +147,10 @@ def drawing(
         "yaxis": down,
         "meta": {"narrow": {"legend.font.size": 12, **on_phone}},
     }
-    return {"data": data, "layout": defaults | layout}
+    layout = defaults | layout
+    if across.get("type") == "date":
+        write_dates(data, layout)
+    return {"data": data, "layout": layout}
 
 
 def _lines(note: str, width: int) -> list[str]:
@@ -174,7 +185,7 @@ def share_axis(title: str, **options: Any) -> Trace:
 def row_axis(labels: Sequence[str], title: str = "", **options: Any) -> Trace:
     """An axis whose rows 0, 1, 2 … run from the top down, and carry these labels."""
     ticks = {"tickvals": list(range(len(labels))), "ticktext": list(labels)}
-    return axis(title, **ticks | {"range": [len(labels) - 0.5, -0.5], "showgrid": False} | options)
+    return axis(title, **ticks | UNMEASURED | {"range": [len(labels) - 0.5, -0.5], "showgrid": False} | options)
 
 
 def colour_bar(title: str) -> Trace:
@@ -275,8 +286,20 @@ def hover(text: Sequence[Any]) -> Trace:
 
 def click(**settings: ArrayLike) -> Trace:
     """Options by which a click on a point changes these settings to that point's values."""
-    values = np.stack([np.asarray(value) for value in settings.values()], axis=-1)
+    each = [np.asarray(value) for value in settings.values()]
+    values = np.stack(each, axis=-1) if len(each) > 1 else each[0]
     return {"meta": {"sets": list(settings)}, "customdata": values.tolist()}
+
+
+def row_tips(at: float, tips: Sequence[str]) -> Trace:
+    """A text for the pointer anywhere in each of the rows 0, 1, 2 … It is shown at x = `at`, and draws nothing."""
+    return line(np.full(len(tips), at), np.arange(len(tips)), CLEAR, width=0, **hover(tips))
+
+
+def borders(places: Floats) -> Trace:
+    """Options that give an x axis a line at each of these places. A grid is quicker to draw than shapes."""
+    look = {"showgrid": True, "gridcolor": faint(GREY, 0.45), "gridwidth": 1}
+    return {"minor": {"tickvals": places.tolist(), **look}} if len(places) else {}
 
 
 def rule(*, x: float | None = None, y: float | None = None, dash: str = "dot", **more: Any) -> Trace:
@@ -324,7 +347,7 @@ def clock(index: pd.Index) -> Floats:
     if isinstance(index, pd.PeriodIndex):
         index = index.to_timestamp()
     if isinstance(index, pd.DatetimeIndex):
-        # Plotly reads a number on a date axis as milliseconds, and shows no time zones.
+        # In milliseconds, by the data's own clock: Plotly shows no time zones.
         starts = index.tz_localize(None).to_numpy().astype("datetime64[ms]").astype(np.float64)
     elif pd.api.types.is_numeric_dtype(index):
         starts = index.to_numpy(dtype=np.float64)

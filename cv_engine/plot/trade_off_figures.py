@@ -22,6 +22,9 @@ MAP_QUANTITIES = {
 """What `group_map` can show: a column of `group_choices`, and its label."""
 
 _TRADING_DAYS = 252
+_RULER_PIXELS, _DATES_PIXELS, _BLOCK_MARGINS = 20, 30, 46
+_LABEL_PIXELS, _FORCE_MARGINS = 17, 112
+"""The height of a mark's label, and of all that is not the scale from 0 to 100 %."""
 _FEW_BARS = 9
 """Up to this many bars each have room for their number."""
 
@@ -76,10 +79,17 @@ def blocks(
     colours = [faint(style.GREY, 0.14 if number % 2 else 0.34) for number in range(n_blocks)]
     cut = style.spans(np.zeros(n_blocks), times[edges[:-1]], times[edges[1:]], colours, width=1, **hover(tips))
     traces = [cut, *_ruler(years)]
-    history = [0.42, 1]
-    layout = {
-        "xaxis2": axis(anchor="y2", range=[0, _ruler_length()], visible=False),
-        "yaxis2": axis(anchor="x2", domain=[0, 0.25], range=[-1.7, 0.6], visible=False),
+    guides = {name: days / _TRADING_DAYS for name, days in BLOCK_GUIDES.items()}
+    months = [f"{round(12 * years)} months" for years in guides.values()]
+    labels = [f"{length}: {name}" for length, name in zip(months, guides, strict=True)]
+    scale = axis(anchor="y2", range=[0, _ruler_length()], tickvals=list(guides.values()), ticktext=labels)
+    scale |= {"showgrid": False, "ticks": "outside", "tickcolor": style.GREY, "tickfont": {"size": 12}, "tickangle": 0}
+    ruler_share, dates_share = (pixels / (height - _BLOCK_MARGINS) for pixels in (_RULER_PIXELS, _DATES_PIXELS))
+    history = [min(ruler_share + dates_share, 0.9), 1]
+    layout: Trace = {
+        "xaxis2": scale,
+        "yaxis2": axis(anchor="x2", domain=[0, min(ruler_share, 0.4)], range=[-0.5, 0.5], visible=False),
+        "narrow": {"xaxis2.ticktext": months},
     }
     if returns is not None:
         traces.append(growth_curve(returns, style.RESULT, yaxis="y3", hoverinfo="skip"))
@@ -90,7 +100,7 @@ def blocks(
         note += f" Left out at the end: {left_out:,}."
     across = style.time_axis(periods, range=[times[0], times[-1]]) | {"title": {"text": ""}}
     down = axis(domain=history, range=[-0.5, 0.5], visible=False)
-    return drawing(traces, x=across, y=down, height=height, note=note, margin={"l": 14, "b": 10}, **layout)
+    return drawing(traces, x=across, y=down, height=height, note=note, margin={"l": 14, "t": 4, "b": 24}, **layout)
 
 
 def _ruler_length() -> float:
@@ -99,20 +109,12 @@ def _ruler_length() -> float:
 
 
 def _ruler(block_years: float) -> list[Trace]:
-    """One block as a bar, with a mark at each guide."""
+    """One block as a bar, for the scale that has the guides."""
     on_ruler: Trace = {"xaxis": "x2", "yaxis": "y2", "hoverinfo": "skip"}
-    guides = [days / _TRADING_DAYS for days in BLOCK_GUIDES.values()]
-    labels = [f"{name}<br>{round(12 * years)} months" for name, years in zip(BLOCK_GUIDES, guides, strict=True)]
     colour = style.RESULT if block_years >= BLOCK_GUIDES["reasonable"] / _TRADING_DAYS else style.CONTRAST
     caption = " One block" + " (longer than this scale)" * (block_years > _ruler_length())
     bar = style.spans([0, 0], [0, 0], [_ruler_length(), block_years], [faint(style.GREY, 0.14), faint(colour, 0.5)])
-    marks = style.joined([[years, years] for years in guides]), style.joined([[-0.45, -0.1]] * len(guides))
-    return [
-        bar | {"width": 0.9} | on_ruler,
-        style.words([0], [0], [caption], "middle right", **on_ruler),
-        line(*marks, style.GREY, **on_ruler),
-        style.words(guides, [-1.2] * len(guides), labels, textfont={"size": 12}, **on_ruler),
-    ]
+    return [bar | {"width": 1} | on_ruler, style.words([0], [0], [caption], "middle right", **on_ruler)]
 
 
 @picture
@@ -154,14 +156,18 @@ def block_forces(
         force = line(table.index, table[column], colour, width=3, name=name, hovertemplate=tip)
         points = {"mode": "lines+markers", "marker": {"size": 8, "symbol": symbol}}
         traces.append(force | points | style.click(S=table.index))
-    marked = {"Yours": (current, "solid", 1.09), "Recommended": (recommended, "dot", 1.21)}
+    marked = [("Yours", current, "solid"), ("Recommended", recommended, "dot")]
+    if current == recommended:
+        marked = [("Yours, as recommended", current, "solid")]
     known = [*table.index, *(blocks for blocks in (current, recommended) if blocks)]
-    for name, (n_blocks, dash, top) in marked.items():
+    top, line_height = 1.04, _LABEL_PIXELS / max(height - _FORCE_MARGINS, 4 * _LABEL_PIXELS)
+    for name, n_blocks, dash in marked:
         if n_blocks is not None:
-            side = "middle right" if n_blocks <= math.sqrt(min(known) * max(known)) else "middle left"
-            traces.append(line([n_blocks] * 2, [0, top - 0.05], style.GREY, width=1.5, dash=dash, hoverinfo="skip"))
-            traces.append(style.words([n_blocks], [top], [f"{name}: {n_blocks}"], side))
-    top = 1.28 if current or recommended else 1.05
+            along = math.log(n_blocks / min(known)) / (math.log(max(known) / min(known)) or 1)
+            side = "middle right" if along < 0.25 else "middle left" if along > 0.75 else "middle center"
+            traces.append(line([n_blocks] * 2, [0, 1.02], style.GREY, width=1.5, dash=dash, hoverinfo="skip"))
+            traces.append(style.words([n_blocks], [top + line_height / 2], [f"{name}: {n_blocks}"], side))
+            top += line_height
     down = share_axis("Chance", range=[-0.03, top], tickvals=[0, 0.25, 0.5, 0.75, 1])
     return drawing(traces, x=_blocks_axis(known), y=down, height=height)
 
@@ -250,6 +256,7 @@ def group_forces(choices: pd.DataFrame, *, n_groups: int, n_test_groups: int, he
         bars(shares, [percent_text(share) for share in shares], style.CONTRAST, "Rows trained on"),
     ]
     across = axis(f"Test groups k, of N = {n_groups}", dtick=math.ceil(len(own) / 12), tick0=1, tickangle=0)
+    across["showgrid"] = False
     above = axis("Paths", domain=[0.55, 1], range=[0, 1.25 * float(paths.max())], nticks=4, tickformat="~s")
     if paths.max() < 5:
         above["dtick"] = 1

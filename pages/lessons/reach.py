@@ -47,7 +47,7 @@ def reveal(study: Study) -> dict[str, pd.DataFrame]:
         st.subheader("How much does a short embargo flatter?", anchor=False)
         table = _draws(settings).table()
         sentence = (
-            f"Only a little. On noise, a model with a {embargo.LOOKBACK}-day feature gains "
+            f"Only a little, on average. On noise, a model with a {embargo.LOOKBACK}-day feature gains "
             f"{mean_text(table['No embargo'])} in Sharpe from having no embargo."
         )
         live.chart(plot.draws.drawing(table, _GAIN, height=190), "What a short embargo gains", sentence, key="gains")

@@ -14,7 +14,7 @@ from pages.ui import controls, live
 
 _SWITCHES = [NAME_OF_KEY[shortcut] for shortcut in shortcuts.SHORTCUTS]
 _SET_UP = f"""
-This backtest is honest. Its folds are purged and embargoed, it pays {shortcuts.COST_BPS:g} basis points a trade, and
+The backtest is honest. Its folds are purged and embargoed, it pays {shortcuts.COST_BPS:g} basis points a trade, and
 its model is tuned inside each training set.
 
 Now we take five shortcuts, one on top of the other. The folds stay exactly as they are.
@@ -35,9 +35,11 @@ def claim(settings: Settings) -> str:
 def ask(study: Study) -> None:
     options = [label.capitalize() for label in shortcuts.LABELS.values()]
     needs = _draws(Settings(seed=study.settings.seed, plant_edge=study.settings.plant_edge))
+    truth = "has a slow trend" if study.settings.plant_edge else "is pure noise, so any gain is luck"
+    set_up = f"This market {truth}.\n{_SET_UP}"
     question = "Which shortcut flatters the Sharpe most?"
     guessing.ask(
-        study, lessons.honest_backtest, _SET_UP, question, options, needs=needs, asks_about=_SWITCHES, is_random=True
+        study, lessons.honest_backtest, set_up, question, options, needs=needs, asks_about=_SWITCHES, is_random=True
     )
 
 

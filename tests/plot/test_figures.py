@@ -43,7 +43,7 @@ def test_a_figure_is_valid_plotly_on_a_page_and_on_a_phone(name):
             for trace in sent["data"]:
                 if "meta" in trace:
                     assert set(trace["meta"]["sets"]) <= set(NAME_OF_KEY)
-                    assert np.shape(trace["customdata"])[-1] == len(trace["meta"]["sets"])
+                    assert np.size(trace["customdata"]) % len(trace["meta"]["sets"]) == 0
 
 
 @pytest.mark.parametrize("name", FIGURES)
@@ -82,8 +82,8 @@ def test_a_path_has_one_colour_everywhere():
     assert len(set(curves)) == paths.n_paths
     assert [trace["line"]["color"] for trace in plot.drawdowns.drawing(paths)["data"]] == curves
     dots, tiles = plot.sharpes.drawing(paths)["data"][0], plot.path_map.drawing(splitter)["data"][0]
-    assert dots["marker"]["color"] == [curves[path] for (path,) in dots["customdata"]]
-    assert tiles["marker"]["color"] == [style.faint(curves[path], 1) for (path,) in tiles["customdata"]]
+    assert dots["marker"]["color"] == [curves[path] for path in dots["customdata"]]
+    assert tiles["marker"]["color"] == [style.faint(curves[path], 1) for path in tiles["customdata"]]
     for path, colour in enumerate(curves):
         assert named(plot.splits.drawing(splitter, 3000, path=path))[f"Path {path}"]["fillcolor"] == colour
         assert named(plot.path_assembly.drawing(paths, path))[f"Those of path {path}"]["marker"]["color"] == colour
@@ -97,13 +97,13 @@ def test_a_sample_of_paths_says_so(figure):
 
 def test_the_assembly_adds_one_group_at_each_step():
     paths, path = gallery.paths(), 3
-    times, ends = style.clock(paths.returns.index), [*paths.group_starts[1:], len(paths.returns)]
+    dates, ends = paths.returns.index, [*paths.group_starts[1:], len(paths.returns)]
     for n_joined in range(7):
         traces = plot.path_assembly.drawing(paths, path, step=n_joined + 1)["data"]
         (tiles,) = (trace["text"] for trace in traces if trace.get("mode") == "text")
         (curve,) = (trace for trace in traces if trace.get("yaxis") == "y")
         assert tiles == [f"split {split}" for split in paths.path_table[path, :n_joined]]
-        rows = times.searchsorted(curve["x"])
+        rows = dates.get_indexer(pd.to_datetime(curve["x"]))
         assert (rows < ([0, *ends][n_joined])).all()
         assert curve["y"] == pytest.approx((1 + paths.returns[path]).cumprod().to_numpy()[rows])
     assert rows[-1] == len(paths.returns) - 1
@@ -162,9 +162,30 @@ def test_any_index_has_a_time_axis(index):
     returns = cv.simulate_strategies(60, 1, rng=0).iloc[:, 0].set_axis(index)
     for trace in plot.growth(returns, benchmark=returns).data:
         assert len(trace.x) == 60
-        assert (np.diff(trace.x) > 0).all()
-    assert (np.diff(plot.group_sharpes(cv.sharpe_by_group(returns, 3)).data[0].x) > 0).all()
+        assert list(trace.x) == sorted(set(trace.x))
+    middles = plot.group_sharpes(cv.sharpe_by_group(returns, 3)).data[0].x
+    assert list(middles) == sorted(set(middles))
     assert len(plot.blocks(index, 4, periods_per_year=12).data[0].x) == 4
+
+
+def test_dates_are_text_which_plotly_does_not_move_into_the_reader_s_time_zone():
+    hours = pd.date_range("2020-01-02 09:30", periods=3, freq="h", tz="Asia/Shanghai")
+    (curve,) = plot.growth(pd.Series([0.01, -0.01, 0.02], hours)).data
+    assert curve.x == ("2020-01-02T09:30", "2020-01-02T10:30", "2020-01-02T11:30")
+    for figure, arguments, keywords in gallery.calls().values():
+        drawing = figure.drawing(*arguments, **keywords)
+        if (across := drawing["layout"]["xaxis"]).get("type") == "date":
+            places = [*across.get("range", ()), *across.get("minor", {}).get("tickvals", ())]
+            places += [shape["x0"] for shape in drawing["layout"].get("shapes", ()) if "xref" not in shape]
+            for trace in drawing["data"]:
+                places += [] if "xaxis" in trace else trace.get("base", trace["x"])
+            assert all(place is None or "2011" < place < "2025" for place in places)
+
+
+def test_the_paths_are_light_enough_to_follow_a_drag():
+    for name in "paths", "paths, lit", "paths, a fan":
+        figure, arguments, keywords = gallery.calls()[name]
+        assert len(to_json(figure.drawing(*arguments, **keywords))) < 60_000
 
 
 def test_prices_are_not_drawn_as_returns():

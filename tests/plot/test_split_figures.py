@@ -40,6 +40,12 @@ def test_thin_bands_are_widened_side_by_side_and_the_figure_says_so():
     assert "9,999–9,999 purged (1)" in drawing["data"][-1]["hovertext"][0]
 
 
+def test_a_line_parts_neighbouring_test_groups():
+    seams = plot.splits.drawing(cpcv(4, 2, lookback=5), 400)["data"][-2]
+    assert seams["x"][::3].tolist() == [100, 200, 300]
+    assert seams["y"][::3].round().tolist() == [0, 3, 5]
+
+
 def test_another_library_s_leaks_are_marked():
     rows = np.zeros((100, 1))
     leaking = bands(named(plot.splits.drawing(KFold(5), rows, horizon=2, lookback=3, numbers=[2]))["Leaking"])
@@ -101,7 +107,7 @@ def test_millions_of_splits_are_drawn_a_page_at_a_time():
     layout = lay_out(cpcv(24, 12), 7000)
     drawing = plot.splits.drawing(layout, numbers=range(2_000_000, 2_000_045))
     assert "45 of 2,704,156 splits" in note(drawing)
-    assert drawing["data"][-1]["customdata"][0] == [2_000_000]
+    assert drawing["data"][-1]["customdata"][0] == 2_000_000
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def one_rung(study: Study) -> Panel:
     layout = lay_out(pairs, ladder.N_ROWS, horizon=ladder.HORIZON, lookback=ladder.LOOKBACK)
     lanes = layout.lanes(shown_folds(layout.n_splits))
     note = f"{len(lanes)} of the {layout.n_splits} folds, evenly spread."
-    folds = timeline(lanes, layout.periods, unit="Fold", note=note, height=200)
+    folds = timeline(layout, lanes, unit="Fold", note=note, height=200)
     found = ladder.climb(name, settings.seed, edge=settings.plant_edge)
     curve = plot.growth.drawing(found.returns.rename(f"This draw: Sharpe {number_text(found.sharpe)}"), height=170)
     trained, leaking = layout.counts.train, layout.counts.leaking
@@ -68,7 +68,7 @@ def ten_folds(study: Study) -> Panel:
     """Lesson 2, before the reveal. The leaks are not marked, since they are the answer."""
     layout = lay_out(ladder.splits("Contiguous folds", n_folds=10), ladder.N_ROWS)
     lanes = layout.lanes(range(layout.n_splits))
-    return Panel([Chart("Ten folds", timeline(lanes, layout.periods, unit="Fold", height=_HEIGHT))])
+    return Panel([Chart("Ten folds", timeline(layout, lanes, unit="Fold", height=_HEIGHT))])
 
 
 def purged_rows(study: Study) -> Panel:
@@ -103,7 +103,7 @@ def splits_and_break(study: Study) -> Panel:
     """Lesson 4, before the reveal."""
     layout = lay_out(future.CPCV, future.N_ROWS)
     lanes, mark = layout.lanes(range(layout.n_splits)), break_period(study.settings)
-    return Panel([Chart("CPCV's splits, and the break", timeline(lanes, layout.periods, mark=mark, height=_HEIGHT))])
+    return Panel([Chart("CPCV's splits, and the break", timeline(layout, lanes, mark=mark, height=_HEIGHT))])
 
 
 def across_break(study: Study) -> Panel:
@@ -133,7 +133,7 @@ def six_splits(study: Study) -> Panel:
     """Lesson 6, before the reveal."""
     splitter = walkthroughs.splitter(Settings.lesson_groups, Settings.lesson_test_groups)
     layout = lay_out(splitter, walkthroughs.N_ROWS)
-    return Panel([Chart("The six splits", timeline(layout.lanes(range(layout.n_splits)), layout.periods, height=300))])
+    return Panel([Chart("The six splits", timeline(layout, layout.lanes(range(layout.n_splits)), height=300))])
 
 
 def assembly_choice(settings: Settings) -> tuple[int, int, int, int]:
