@@ -8,7 +8,7 @@ import pytest
 
 import cv_engine as cv
 from cv_engine.experiments import future, ladder
-from cv_engine.study.settings import from_url
+from cv_engine.study.settings import from_url, to_url
 from tests.dashboard.driving import ROOT, metrics, visit, words
 
 PLAN, EXERCISES, ANSWERS = re.split(r"## Exercises|## Answers", (ROOT / "docs" / "workshop.md").read_text("utf-8"))
@@ -33,7 +33,7 @@ def ten_groups():
 def textbook():
     splits = list(cv.CombinatorialPurgedCV(horizon=5, lookback=60, embargo="max").split(range(2000)))
     leaking = [cv.audit(train, test, horizon=5, lookback=60).n_leaking for train, test in splits]
-    return [np.mean([2000 - len(train) - len(test) for train, test in splits]) / 20, np.mean(leaking)]
+    return [np.mean([len(train) for train, _ in splits]) / 20, np.mean(leaking)]
 
 
 def break_halfway():
@@ -43,7 +43,7 @@ def break_halfway():
 def noise_strategies():
     returns = cv.simulate_strategies(1920, 10, rng=5)
     test = cv.pbo_test(returns, rng=5)
-    return [cv.cscv(returns).pbo, test.band[1], test.p_value]
+    return [cv.cscv(returns).pbo, *test.band]
 
 
 def costly_rules():
@@ -53,7 +53,7 @@ def costly_rules():
 
 
 def five_years():
-    return [blocks := cv.recommend_blocks(1260, 252), 1260 // blocks]
+    return [blocks := cv.recommend_blocks(1260, 252), 1260 / blocks / 252]
 
 
 SOLUTIONS = the_ladder, a_short_embargo, ten_groups, textbook, break_halfway, noise_strategies, costly_rules, five_years
@@ -74,4 +74,4 @@ def test_every_link_names_a_page_and_real_settings():
     for link in map(urlsplit, re.findall(LINK, PLAN + EXERCISES)):
         query = dict(parse_qsl(link.query))
         assert (ROOT / "pages" / f"{link.path.strip('/').replace('-', '_')}.py").exists()
-        assert from_url(query).keys() == query.keys()
+        assert to_url(from_url(query)).keys() == query.keys()
