@@ -32,6 +32,14 @@ class Table:
     run : what `save_run` wrote, if this is such a file.
     splits : the rows of `split, date, role`, if the file says what each split trained on.
     from_trades : whether the returns were booked from a list of trades.
+
+    Examples
+    --------
+    >>> from io import BytesIO
+    >>> import cv_engine as cv
+    >>> table = cv.read_table(BytesIO(b"date,equity\\n2024-01-02,1000\\n2024-01-03,1010\\n2024-01-04,1000"))
+    >>> table.subject, table.returns["equity"].round(4).tolist()
+    ('strategy', [0.01, -0.0099])
     """
 
     returns: pd.DataFrame
