@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import Floats, check_returns, number_frame, real_number, returns_frame
+from cv_engine._core.checks import Floats, check_returns, number_frame, real_number, returns_frame, risk_free_rate
 from cv_engine._core.errors import InputError
 from cv_engine._core.moments import Moments
 from cv_engine._core.periods import year_length
@@ -151,7 +151,7 @@ def sharpe_ratio(returns: ArrayLike, *, periods_per_year: float | None = None, r
     """
     series = one_series(returns, fractions=bool(risk_free))
     year = year_length(periods_per_year, series.index)
-    return float(column_sharpes(np.asarray(series)[:, np.newaxis], year, real_number("risk_free", risk_free))[0])
+    return float(column_sharpes(np.asarray(series)[:, np.newaxis], year, risk_free_rate(risk_free))[0])
 
 
 def estimate_sharpe(
@@ -184,7 +184,7 @@ def estimate_sharpe(
     """
     series = one_series(returns, fractions=bool(risk_free))
     year = year_length(periods_per_year, series.index)
-    return SharpeEstimate.of(np.asarray(series), year, real_number("risk_free", risk_free))
+    return SharpeEstimate.of(np.asarray(series), year, risk_free_rate(risk_free))
 
 
 def probabilistic_sharpe_ratio(

@@ -28,6 +28,13 @@ _LEVEL_OF_A_PRICE = 0.5
 _YEARLY_LEVEL_OF_A_SMALL_PRICE = 1.5
 """Nor this much a year at a rate that barely changes, as the price of a penny share or of the yen would suggest."""
 _PERSISTENCE_OF_A_PRICE = 0.9
+_LEAST_STEPS_IN_A_TOTAL, _LEAST_SHARE_OF_STEPS = 25, 1 / 30
+"""A running total's mean square is that of this many of its steps, and of this share of them all. Returns that overlap
+by h periods reach h/2."""
+_STEPS_IN_A_FIRST_VALUE = 4
+_SHARE_OF_ORDINARY_STEPS = 0.95
+_REVERSAL, _REVERSAL_IN_ERRORS = 0.25, 3
+"""The steps of returns that overlap by h periods correlate −0.5 at lag h, and those of a total at no lag."""
 _YEARLY_MOVE_IN_PERCENT = 2.5
 """A typical move, scaled to a year, that means a volatility of about 400 %. The wildest markets have half of that."""
 _SHARE_OF_IMPOSSIBLE_LOSSES = 0.02
@@ -47,6 +54,12 @@ def real_number(name: str, value: object, *, least: float = -math.inf, above: fl
         bound = f"at least {least:g}" if least > above else f"above {above:g}"
         raise InputError(f"{name} must be {bound}, not {value!r}.")
     return float(value)
+
+
+def risk_free_rate(value: object) -> float:
+    if abs(rate := real_number("risk_free", value)) > 1:
+        raise InputError(f"risk_free is a fraction, so {rate:g} would be {100 * rate:g} % a year. Divide it by 100.")
+    return rate
 
 
 def one_of(name: str, value: object, choices: Sequence[object]) -> None:
@@ -89,7 +102,7 @@ def number_frame(table: Any, name: str) -> pd.DataFrame:
 def check_returns(
     values: Floats, *, names: pd.Index | None = None, times: pd.Index | None = None, fractions: bool = True
 ) -> None:
-    """Refuse prices and dates that were passed as returns. NaN is passed over.
+    """Refuse prices, running totals and dates that were passed as returns. NaN is passed over.
 
     With `fractions`, refuse percent too. Costs, compounding and a risk-free rate need fractions, whereas a Sharpe
     ratio or a rank is the same in any unit. `times` are the distinct dates, which say how long a period is.
@@ -110,6 +123,12 @@ def check_returns(
             f"{called(place)} looks like prices, not returns: it never falls below 0, and is typically "
             f"{np.median(column):.4g}. Pass prices.pct_change(), as fractions such as 0.01 for 1 %."
         )
+    for place in np.flatnonzero(_start_smoothly(columns)).tolist():
+        if _is_running_total(columns[:, place][np.isfinite(columns[:, place])], times):
+            raise InputError(
+                f"{called(place)} looks like cumulative returns: it starts near 0, and each value stays close to the "
+                "last. Pass each period's own return: (1 + total).pct_change(), or total.diff() for a sum."
+            )
     if fractions and (in_percent := are_percent(columns, times)).any():
         place = int(in_percent.argmax())
         raise InputError(
@@ -127,6 +146,42 @@ def _are_prices(column: Floats, times: pd.Index | None) -> bool:
     apart = column - column.mean()
     persists = np.ptp(column) > 0 and apart[1:] @ apart[:-1] > _PERSISTENCE_OF_A_PRICE * (apart @ apart)
     return bool(persists and level * _rough_year(times, undated=252) > _YEARLY_LEVEL_OF_A_SMALL_PRICE)
+
+
+def _start_smoothly(columns: Floats) -> Bools:
+    """For each column: whether its first values are no smaller than the steps between them. Returns seldom are."""
+    first = np.nan_to_num(columns[:_FIRST_ROWS], posinf=0, neginf=0)
+    steps = np.diff(first, axis=0)
+    return np.asarray(np.einsum("ij,ij->j", steps, steps) <= np.einsum("ij,ij->j", first, first))
+
+
+def _is_running_total(column: Floats, times: pd.Index | None) -> bool:
+    if len(column) < _FEWEST_TO_JUDGE:
+        return False
+    steps = np.diff(column)
+    if abs(column[0]) > _STEPS_IN_A_FIRST_VALUE * _size(steps) or not _wanders_far(column, steps):
+        return False
+    if _size(column) * _rough_year(times, undated=252) <= _YEARLY_LEVEL_OF_A_SMALL_PRICE:
+        return False  # An interest rate wanders too.
+    largest = np.quantile(np.abs(steps), _SHARE_OF_ORDINARY_STEPS)
+    ordinary = np.clip(steps, -largest, largest)  # Returns whose mean jumps get far in a few steps.
+    return _wanders_far(np.cumsum(ordinary), ordinary) and not _are_taken_back(ordinary)
+
+
+def _are_taken_back(steps: Floats) -> bool:
+    """Whether steps come back with the other sign at some fixed lag, as when they leave an overlapping return."""
+    power = np.abs(np.fft.rfft(steps - steps.mean(), 2 * len(steps))) ** 2
+    covariances = np.fft.irfft(power)
+    return bool(covariances.min() < -covariances[0] * max(_REVERSAL, _REVERSAL_IN_ERRORS / math.sqrt(len(steps))))
+
+
+def _wanders_far(total: Floats, steps: Floats) -> bool:
+    return _size(total) > _size(steps) * math.sqrt(max(_LEAST_STEPS_IN_A_TOTAL, _LEAST_SHARE_OF_STEPS * len(steps)))
+
+
+def _size(values: Floats) -> float:
+    """The root of the mean square."""
+    return math.sqrt(np.einsum("i,i", values, values) / len(values))
 
 
 def are_percent(columns: Floats, times: pd.Index | None) -> Bools:

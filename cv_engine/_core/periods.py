@@ -1,5 +1,6 @@
 """Time as the unit: which rows share a period, and how many periods make a year."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,21 +22,12 @@ UNDATED_PERIODS_PER_YEAR = 252.0
 
 HOW_TO_GIVE_TIMES = "Index X by date, or give the splitter times=, with one date for each row"
 
-_NAMES_OF_ASSETS = frozenset(
-    [
-        "asset",
-        "code",
-        "instrument",
-        "order_book_id",
-        "permno",
-        "symbol",
-        "ticker",
-        "ts_code",
-        "代码",
-        "股票代码",
-        "证券代码",
-    ]
+_NAME_OF_ASSETS = re.compile(
+    r"(asset|code|coin|cusip|gvkey|instrument|isin|order_book|pair|permno|secid|security|sedol|sid|stock|symbol|ticker)"
+    r"([ _]?(id|code|name))?|ts_code|(股票|证券)?代码",
+    re.IGNORECASE,
 )
+_NAME_OF_TIMES = re.compile(r"(trade_)?date|datetime|timestamp|(date|time)_id|era|日期", re.IGNORECASE)
 _DAYS_A_YEAR = 365.25
 _SHORTEST_NIGHT_IN_DAYS, _SHORTEST_WEEKEND_IN_DAYS = 0.25, 1.5
 _SHORT_HISTORY_IN_DAYS = 120
@@ -68,11 +60,18 @@ class Timeline:
 
     @classmethod
     def of(
-        cls, X: Any, groups: ArrayLike | None = None, *, times: ArrayLike | None = None, assets: ArrayLike | None = None
+        cls,
+        X: Any,
+        groups: ArrayLike | None = None,
+        *,
+        times: ArrayLike | None = None,
+        assets: ArrayLike | None = None,
+        y: Any = None,
     ) -> "Timeline":
         """What times any X has: those of its date index or level, of `times` and of `groups`, which must agree.
 
-        With none of these, each row is a period, unless X itself shows that its rows are not.
+        Where these hold no dates, those of `y` count too. With no times at all, each row is a period, unless X itself
+        shows that its rows are not.
 
         >>> Timeline.of(pd.Series(0.0, [20180103, 20180102, 20180103])).period_of_row.tolist()
         [1, 0, 1]
@@ -85,6 +84,11 @@ class Timeline:
         sources = {} if index is None or (own := cls.of_dates(index)) is None else {"X's index": own}
         for name, values in given.items():
             sources[name] = cls._of_labels(one_for_each_row(name, values, n_rows, index), name)
+        if not any(source.is_dated for source in sources.values()):
+            if (sources or index is not None) and (labelled := _dates_of_labels(y, n_rows)) is not None:
+                sources = {"y's index": labelled, **sources}
+            elif groups is not None:
+                _refuse_groups_that_are_not_times(X, sources["groups="])
         timeline = _agreed(sources) if sources else cls._of_rows(X, n_rows)
         named = timeline.assets if assets is None else one_for_each_row("assets", assets, n_rows, index)
         if named is None:
@@ -227,22 +231,58 @@ def _other_levels(index: pd.MultiIndex, level: int) -> pd.MultiIndex | None:
 
 
 def _columns_of(X: Any) -> list[pd.Index]:
-    """A pandas, Polars or Arrow table's columns, but for floats, which are neither dates nor assets."""
+    """A pandas, Polars or Arrow table's columns, but for floats that are not called dates."""
+
+    def is_wanted(name: object, dtype: Any) -> bool:
+        return dtype.kind != "f" or _is_called(name, _NAME_OF_TIMES)
+
     if isinstance(X, pd.DataFrame):
-        return [pd.Index(X.iloc[:, place]) for place, dtype in enumerate(X.dtypes.to_numpy()) if dtype.kind != "f"]
+        return [pd.Index(X.iloc[:, place]) for place, column in enumerate(X.dtypes.items()) if is_wanted(*column)]
     if hasattr(X, "to_pandas") and hasattr(X, "columns"):
         dtypes = X[:0].to_pandas().dtypes
-        return [pd.Index(X[name].to_pandas(), name=name) for name, dtype in dtypes.items() if dtype.kind != "f"]
+        return [pd.Index(X[name].to_pandas(), name=name) for name, dtype in dtypes.items() if is_wanted(name, dtype)]
     return []
 
 
-def _asset_column(X: Any) -> pd.Index | None:
-    def names_assets(name: object) -> bool:
-        return isinstance(name, str) and name.lower() in _NAMES_OF_ASSETS
+def _is_called(name: object, pattern: re.Pattern[str]) -> bool:
+    return isinstance(name, str) and pattern.fullmatch(name) is not None
 
-    if isinstance(X, pd.DataFrame) and not any(map(names_assets, X.columns.tolist())):
+
+def _asset_column(X: Any) -> pd.Index | None:
+    if isinstance(X, pd.DataFrame) and not any(_is_called(name, _NAME_OF_ASSETS) for name in X.columns.tolist()):
         return None
-    return next((column for column in _columns_of(X) if names_assets(column.name)), None)
+    return next((column for column in _columns_of(X) if _is_called(column.name, _NAME_OF_ASSETS)), None)
+
+
+def _time_columns(X: Any) -> list[pd.Index]:
+    """The columns that hold dates, or that are called so and number the periods."""
+    found = []
+    for column in _columns_of(X):
+        if (dates := read_dates(column)) is not None:
+            found.append(dates)
+        elif _is_called(column.name, _NAME_OF_TIMES):
+            found.append(column)
+    return found
+
+
+def _dates_of_labels(y: Any, n_rows: int) -> Timeline | None:
+    """The dates of labels that go row for row with X, which keep their index where X has lost its own."""
+    index = index_of(y)
+    return None if index is None or len(index) != n_rows else Timeline.of_dates(index)
+
+
+def _refuse_groups_that_are_not_times(X: Any, groups: Timeline) -> None:
+    """Elsewhere in scikit-learn, groups are often assets. X's own columns may show that these numbers are."""
+
+    def divides_rows_alike(column: pd.Index) -> bool:
+        return np.array_equal(column.factorize()[0], pd.factorize(groups.period_of_row)[0])
+
+    dates, assets = _time_columns(X), _asset_column(X)
+    if any(map(divides_rows_alike, dates)):
+        return
+    if dates or (assets is not None and assets.has_duplicates and divides_rows_alike(assets)):
+        remedy = f"Pass column {quote(dates[0].name)} instead" if dates else "Pass each row's date instead"
+        raise InputError(f"groups= must say when each row was known, not which asset it is. {remedy}.")
 
 
 def _refuse_missing(codes: Ints) -> None:
@@ -265,7 +305,7 @@ def _refuse_unordered_index(index: pd.Index) -> None:
 
 
 def _refuse_unordered_date_column(X: Any) -> None:
-    columns = [dates for column in _columns_of(X) if (dates := read_dates(column)) is not None]
+    columns = _time_columns(X)
     if columns and not any(dates.is_monotonic_increasing and dates.is_unique for dates in columns):
         fault = "repeat, as a panel's do" if columns[0].has_duplicates else "are not in order"
         raise InputError(

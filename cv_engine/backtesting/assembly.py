@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cv_engine._core.checks import Bools, Floats, Ints, real_number
+from cv_engine._core.checks import Bools, Floats, Ints, risk_free_rate
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import Timeline, year_length
 from cv_engine._core.subsets import subsets
@@ -72,7 +72,7 @@ def assemble_paths(table: pd.DataFrame, *, periods_per_year: float | None = None
     starts = _changes(split[order].T)
     year = year_length(periods_per_year, dates)
     returns = path_frame(values[order], dates)
-    return Paths(returns, split[order[:, starts]], starts, year, real_number("risk_free", risk_free))
+    return Paths(returns, split[order[:, starts]], starts, year, risk_free_rate(risk_free))
 
 
 def _numbers(column: "pd.Series[Any]") -> Floats:

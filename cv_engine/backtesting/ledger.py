@@ -55,10 +55,8 @@ class Ledger:
             raise InputError("The positions earn fewer than two returns, so the path has no spread. Bring more data.")
 
         # A position earns the market's returns from its `start` up to, and not including, its `stop`.
-        self._market, n_dates = market, len(market.calendar)
-        returns_in_order = market.assets * n_dates + market.dates
-        starts = returns_in_order.searchsorted(assets * n_dates + trading_dates[periods], "right")
-        stops = returns_in_order.searchsorted(assets * n_dates + closing_dates, "right")
+        self._market = market
+        starts, stops = market.places_after(assets, trading_dates[periods], closing_dates)
         if (starts == stops).all():
             raise InputError("Every position ends before its asset's next return. Give later label ends, or hold=.")
         self._cut_into_spans(starts, stops)

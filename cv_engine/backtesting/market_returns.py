@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cv_engine._core.checks import Bools, Floats, Ints, check_returns
-from cv_engine._core.dates import is_dated, time_level
+from cv_engine._core.dates import is_dated, read_dates, time_level
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import Timeline
 from cv_engine._core.wording import quote, time_text
@@ -43,6 +43,8 @@ class MarketReturns:
     @classmethod
     def of(cls, returns: Any, timeline: Timeline) -> "MarketReturns":
         """From one return for each row of X, from a Series on a calendar of its own, or from dates by assets."""
+        if hasattr(returns, "to_pandas") and hasattr(returns, "columns"):
+            returns = _indexed_by_date(returns.to_pandas())
         if isinstance(returns, pd.DataFrame) and returns.shape[1] > 1:
             return cls._of_table(returns, timeline)
         if isinstance(returns, pd.DataFrame):
@@ -135,6 +137,15 @@ class MarketReturns:
         moments, closes = _comparable(times, self.calendar)
         return np.asarray(closes.searchsorted(moments, "right") - 1)
 
+    def places_after(self, assets: Ints, *dates: Ints) -> list[Ints]:
+        """For each array of dates, where in `values` these assets' later returns begin. A date may be −1."""
+        n_dates = len(self.calendar)
+        known, firsts = self.assets * n_dates + self.dates + 1, assets * n_dates + 1
+        if known[-1] > _MOST_CELLS_FOR_EACH_RETURN * len(known):
+            return [known.searchsorted(firsts + each, "right") for each in dates]
+        known_so_far = np.cumsum(np.bincount(known))  # On a dense panel, looking up is quicker than searching.
+        return [known_so_far.take(firsts + each, mode="clip") for each in dates]
+
     @staticmethod
     def no_value_for(time: object) -> str:
         return f"returns has no value for {time_text(time)}. Give returns that cover X's dates, or drop it from X."
@@ -163,6 +174,12 @@ def refuse_repeats(assets: Ints, periods: Ints, times: pd.Index) -> None:
             f"{time_text(times[periods[twice.argmax()]])} has several rows for one asset. "
             "Index X and returns by date and asset, or pass each row's asset as assets=."
         )
+
+
+def _indexed_by_date(table: pd.DataFrame) -> pd.DataFrame:
+    """Polars and Arrow have no index, so their dates are in a column."""
+    dates = [name for name, column in table.items() if read_dates(pd.Index(column)) is not None]
+    return table.set_index(dates[0]) if len(dates) == 1 else table
 
 
 def _own_timeline(returns: Any, timeline: Timeline) -> Timeline | None:

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from cv_engine._core.checks import Floats, real_number, whole_number
+from cv_engine._core.checks import Floats, real_number, risk_free_rate, whole_number
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import Timeline, year_length
 from cv_engine._core.wording import counted
@@ -162,7 +162,7 @@ class Backtester:
             _check_candidate(model, settings, options)
         self.model, self.cv, self.options = model, cv, options
         self.cost_bps = real_number("cost_bps", options.cost_bps, least=0)
-        self.risk_free = real_number("risk_free", options.risk_free)
+        self.risk_free = risk_free_rate(options.risk_free)
 
         timeline = _timeline(X, y, returns, cv, options)
         sample = Sample.of(model, X, y, timeline, options.sample_weight)
@@ -250,6 +250,7 @@ class Backtester:
                 in_forecast = _places(its_rows, among=rows)
                 predictions[path, its_rows] = forecast.predictions[in_forecast]
                 positions[path, its_rows] = sized[in_forecast]
+        self.sizing.refuse_looking_ahead(forecast.predictions, rows, sized)
         return Stitched(predictions, positions, from_classifier)
 
     @cached_property
@@ -285,7 +286,7 @@ def _check_candidate(model: Model, settings: Mapping[str, Any], options: Options
 
 def _timeline(X: Any, y: Any, returns: Any, cv: Splitter, options: Options) -> Timeline:
     """X's own periods. If X only counts its rows, their dates may be stated elsewhere."""
-    timeline = cv.timeline(X, options.groups, options.assets)
+    timeline = cv.timeline(X, options.groups, options.assets, y=None if options.groups is None else y)
     if timeline.is_dated or options.groups is not None or not (timeline.index is None or is_row_count(timeline.index)):
         return timeline
     dates = stated_dates(X, y, returns)

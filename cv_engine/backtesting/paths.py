@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import Floats, Ints, real_number, returns_frame
+from cv_engine._core.checks import Floats, Ints, real_number, returns_frame, risk_free_rate
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import year_length
 from cv_engine._core.wording import counted, number_text, time_text
@@ -75,6 +75,8 @@ class Paths:
         How many paths the splitter has. It exceeds `n_paths` where these are a sample.
     predictions : DataFrame or None
         A model's out-of-sample prediction for each tested row of X, with one column for each path.
+    n_trials : int
+        How many candidates these paths were picked from by their own result, as in `grid_search`. Otherwise 1.
 
     Examples
     --------
@@ -103,6 +105,7 @@ class Paths:
     design: Design | None = None
     total_paths: int = 0
     predictions: pd.DataFrame | None = None
+    n_trials: int = 1
     _find_rank_ic: Callable[[], pd.DataFrame] | None = field(default=None, kw_only=True)
     _selection: Reselection | None = field(default=None, kw_only=True)
 
@@ -125,7 +128,7 @@ class Paths:
             path_table=np.zeros((1, 1), dtype=np.intp),
             group_starts=np.zeros(1, dtype=np.intp),
             periods_per_year=year_length(periods_per_year, frame.index),
-            risk_free=real_number("risk_free", risk_free),
+            risk_free=risk_free_rate(risk_free),
             description=name if isinstance(name, str) else "",
         )
 
@@ -212,7 +215,7 @@ class Paths:
         year = self.periods_per_year
         if periods_per_year is not None:
             year = real_number("periods_per_year", periods_per_year, above=0)
-        rate = self.risk_free if risk_free is None else real_number("risk_free", risk_free)
+        rate = self.risk_free if risk_free is None else risk_free_rate(risk_free)
         if (year, rate) == (self.periods_per_year, self.risk_free):
             return self
         return replace(self, periods_per_year=year, risk_free=rate)

@@ -6,7 +6,7 @@ import math
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from typing import Any
 
@@ -14,15 +14,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import Floats, real_number, returns_frame
+from cv_engine._core.checks import Floats, real_number, returns_frame, risk_free_rate, whole_number
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import year_length
 from cv_engine._core.wording import counted, quote, shorten
 from cv_engine._core.writing import write_whole
 from cv_engine.backtesting.costs import net_of_costs
-from cv_engine.backtesting.design import Design
+from cv_engine.backtesting.design import Design, training_cuts
 from cv_engine.backtesting.paths import Paths, path_frame
 from cv_engine.backtesting.run_files import is_saved_run, pack, unpack
+from cv_engine.backtesting.selection import Selection, SelectionSplits
 from cv_engine.backtesting.variants import Search, search_of
 
 __all__ = ["SavedRun", "is_saved_run", "load_run", "save_run"]
@@ -33,6 +34,8 @@ _DAMAGE = (
 )
 """What reading raises when a file is cut short, or holds other things than it should."""
 _LONGEST_CAUSE = 120
+_MOST_TRAINING_CELLS = 200_000_000
+"""A selection keeps a flag for each split and each stretch of its training rows."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -140,7 +143,7 @@ def save_run(
     facts["periods_per_year"] = year_length(periods_per_year, dates)
     if risk_free is None:
         risk_free = 0.0 if source is None else source.risk_free
-    facts["risk_free"] = real_number("risk_free", risk_free)
+    facts["risk_free"] = risk_free_rate(risk_free)
     write_whole(path, pack(facts, tables))
 
 
@@ -169,6 +172,22 @@ def _put_paths(paths: Paths, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
         "path_table": paths.path_table.tolist(),
         "group_starts": paths.group_starts.tolist(),
         "chosen": [_plain(pick) for pick in paths.chosen],
+        "n_trials": paths.n_trials,
+        "selection": _put_selection(paths._selection, tables) if isinstance(paths._selection, Selection) else None,
+    }
+
+
+def _put_selection(selection: Selection, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
+    """What it takes to pick again at another cost."""
+    tables["selection"] = returns = selection.returns
+    for name, values in ("selection_turnover", selection.turnover), ("selection_positions", selection.positions):
+        if values is not None:
+            tables[name] = pd.DataFrame(values, returns.index, copy=False)
+    return {
+        "names": [_plain(name) for name in returns.columns],
+        "training": [[[int(start), int(stop)] for start, stop in runs] for runs in selection.training],
+        "periods_per_year": selection.periods_per_year,
+        "risk_free": selection.risk_free,
     }
 
 
@@ -186,6 +205,8 @@ def _put_variants(returns: pd.DataFrame, search: Search | None, tables: dict[str
 
 
 def _put_benchmark(benchmark: Any, dates: pd.Index, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
+    if isinstance(benchmark, pd.DataFrame) and benchmark.shape[1] == 1:
+        benchmark = benchmark.iloc[:, 0]
     if not isinstance(benchmark, pd.Series):
         raise InputError("benchmark must be one Series of returns, so that it can be matched by date.")
     tables["benchmark"] = returns_frame(benchmark.dropna(), fractions=True)
@@ -243,7 +264,7 @@ def _read_paths(about: dict[str, Any], tables: dict[str, pd.DataFrame], year: fl
     if path_table.shape != (returns.shape[1], len(starts)) or starts[0] or min(path_table.min(), lengths.min()) < 0:
         raise ValueError("its groups do not fit its paths")
     rank_ic = path_frame(tables["rank_ic"].to_numpy().T, tables["rank_ic"].index) if "rank_ic" in tables else None
-    return Paths(
+    paths = Paths(
         returns,
         path_table=path_table,
         group_starts=starts,
@@ -255,8 +276,30 @@ def _read_paths(about: dict[str, Any], tables: dict[str, pd.DataFrame], year: fl
         description=str(about["description"]),
         design=None if about["design"] is None else Design(**about["design"]),
         total_paths=int(about["total_paths"]),
+        n_trials=whole_number("The saved run's n_trials", about.get("n_trials", 1), 1),
         _find_rank_ic=None if rank_ic is None else rank_ic.copy,
     )
+    if about.get("selection") is None:
+        return paths
+    return replace(paths, _selection=_read_selection(about["selection"], tables, paths))
+
+
+def _read_selection(about: dict[str, Any], tables: dict[str, pd.DataFrame], paths: Paths) -> Selection:
+    returns = pd.DataFrame(_finite(tables, "selection"), tables["selection"].index, about["names"], copy=False)
+    n_rows, first = len(returns), len(returns) - len(paths.returns)
+    training = [[(int(start), int(stop)) for start, stop in runs] for runs in about["training"]]
+    rows_exist = all(runs and all(0 <= start < stop <= n_rows for start, stop in runs) for runs in training)
+    groups_fit = returns.index[first:].equals(paths.returns.index) and paths.group_starts[-1] < len(paths.returns)
+    if not (rows_exist and groups_fit and paths.path_table.max() < len(training)):
+        raise ValueError("its selection does not fit its paths")
+    if len(training) * len(training_cuts(training)) > _MOST_TRAINING_CELLS:
+        raise ValueError("its selection has too many splits")
+    turnover = _finite(tables, "selection_turnover", like=returns)
+    positions = _finite(tables, "selection_positions", like=returns) if "selection_positions" in tables else None
+    edges = np.append(first + paths.group_starts, n_rows)
+    splits = SelectionSplits(training, edges, paths.path_table, paths.design, paths.total_paths)
+    year, risk_free = _number(about, "periods_per_year", above=0), _number(about, "risk_free")
+    return Selection(returns, turnover, positions, splits, year, risk_free)
 
 
 def _number(facts: Mapping[str, Any], name: str, **bounds: float) -> float:

@@ -6,13 +6,13 @@ import math
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property, partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from cv_engine._core.checks import Floats, Ints, number_frame, real_number, returns_frame
+from cv_engine._core.checks import Floats, Ints, number_frame, real_number, returns_frame, risk_free_rate
 from cv_engine._core.errors import InputError
 from cv_engine._core.moments import Moments
 from cv_engine._core.periods import Runs, year_length
@@ -72,7 +72,7 @@ def select_best(
     ('a', 'a', 'a')
     """
     check_splitter(cv)
-    cost_bps, risk_free = real_number("cost_bps", cost_bps, least=0), real_number("risk_free", risk_free)
+    cost_bps, risk_free = real_number("cost_bps", cost_bps, least=0), risk_free_rate(risk_free)
     has_trades = positions is not None or turnover is not None
     if cost_bps and not has_trades:
         raise InputError("Returns alone do not say what was traded, so cost_bps needs positions= or turnover= as well.")
@@ -84,7 +84,21 @@ def select_best(
         traded = turnover_of(held)
     plan = cv.plan(cv.timeline(returns))  # Not `frame`: label ends follow the rows as they were given.
     training = [train for train, _ in plan.runs()]
-    return Selection(frame, traded, held, cv, plan.edges, training, periods_per_year, risk_free).paths(cost_bps)
+    path_table = cv.path_table
+    edges = np.array(plan.edges[-path_table.shape[1] - 1 :])
+    year = year_length(periods_per_year, frame.index[edges[0] :])
+    splits = SelectionSplits(training, edges, path_table, Design.of(cv), total_paths(cv))
+    return Selection(frame, traded, held, splits, year, risk_free).paths(cost_bps)
+
+
+class SelectionSplits(NamedTuple):
+    """Each split's training rows, the edges of the groups that are tested, and how the splits make paths."""
+
+    training: Sequence[Runs]
+    edges: Ints
+    path_table: Ints
+    design: Design | None
+    total_paths: int
 
 
 class Selection:
@@ -95,18 +109,15 @@ class Selection:
         returns: pd.DataFrame,
         turnover: NDArray[Any] | None,
         positions: NDArray[Any] | None,
-        cv: Splitter,
-        edges: Sequence[int],
-        training: Sequence[Runs],
-        periods_per_year: float | None,
+        splits: SelectionSplits,
+        periods_per_year: float,
         risk_free: float,
     ) -> None:
         self.returns, self.turnover, self.positions = returns, turnover, positions
-        self.design, self.total_paths, self.path_table = Design.of(cv), total_paths(cv), cv.path_table
-        self.edges = np.array(edges[-self.path_table.shape[1] - 1 :])  # Of the groups that are tested.
+        self.training, self.edges, self.path_table, self.design, self.total_paths = splits
         self.dates = returns.index[self.edges[0] :]
-        self.periods_per_year, self.risk_free = year_length(periods_per_year, self.dates), risk_free
-        self.scores = _TrainingScores(returns.to_numpy(), turnover, training, risk_free / self.periods_per_year)
+        self.periods_per_year, self.risk_free = periods_per_year, risk_free
+        self.scores = _TrainingScores(returns.to_numpy(), turnover, self.training, risk_free / periods_per_year)
         self._break_even: dict[float, float] = {}
 
     def paths(self, cost_bps: float) -> Paths:

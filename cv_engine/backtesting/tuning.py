@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,7 @@ class GridResult:
     best_params : dict
         The candidate with the best mean Sharpe.
     best : Paths
-        That candidate's paths.
+        That candidate's paths. They remember how many were tried, and `judge` allows for it.
     """
 
     candidates: tuple[Candidate, ...]
@@ -335,14 +335,18 @@ def _backtest_each(backtester: Backtester, candidates: Sequence[Candidate]) -> I
     with backtester.run(_fits_of_each(backtester, candidates)) as forecasts:
         for candidate in candidates:
             in_words = f"{model} with {_name(candidate)}, the best of {counted(len(candidates), 'candidate')}"
-            yield candidate, backtester.paths(forecasts, in_words)
+            yield candidate, replace(backtester.paths(forecasts, in_words), n_trials=len(candidates))
 
 
 def _candidates(grid: Any) -> tuple[Candidate, ...]:
     """Every combination of the grid's values."""
     grid = getattr(grid, "param_grid", grid)  # A ParameterGrid holds its grids as a list.
     found: list[Candidate] = []
-    for part in grid if isinstance(grid, Iterable) and not isinstance(grid, Mapping) else [grid]:
+    is_list = isinstance(grid, Iterable) and not isinstance(grid, Mapping)
+    parts = list(islice(grid, MAX_CANDIDATES + 1)) if is_list else [grid]
+    if is_list and _are_candidates(parts):
+        parts = [{name: [value] for name, value in part.items()} for part in parts]
+    for part in parts:
         if not isinstance(part, Mapping):
             raise InputError(f"A grid maps each setting's name to a list of values, which {part!r} does not.")
         for name, values in part.items():
@@ -355,6 +359,20 @@ def _candidates(grid: Any) -> tuple[Candidate, ...]:
     if not found:
         raise InputError("The grid is empty. Map each setting's name to a list of values.")
     return tuple(found)
+
+
+def _are_candidates(parts: Sequence[Any]) -> bool:
+    """Whether each part has one value for each setting, as `list(ParameterGrid)` and `ParameterSampler` give.
+
+    A tuple may be one value or several, so there must be a plain value too.
+    """
+    if not all(isinstance(part, Mapping) for part in parts):
+        return False
+    values = [value for part in parts for value in part.values()]
+    plain = [isinstance(value, str) or not hasattr(value, "__len__") for value in values]
+    return any(plain) and all(
+        is_plain or isinstance(value, tuple) for is_plain, value in zip(plain, values, strict=True)
+    )
 
 
 def _name(candidate: Candidate) -> str:

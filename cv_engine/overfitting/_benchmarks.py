@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import Bools, Floats, check_returns
+from cv_engine._core.checks import Bools, Floats, are_percent, check_returns
 from cv_engine._core.dates import is_dated
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import infer_periods_per_year
@@ -37,6 +37,11 @@ def align(returns: pd.DataFrame, benchmark: ArrayLike | pd.DataFrame, *, fractio
     has_labels = isinstance(benchmark, pd.Series | pd.DataFrame)
     known = benchmark.dropna() if isinstance(benchmark, pd.Series | pd.DataFrame) else benchmark
     market = one_series(known, "benchmark", fractions=fractions)
+    if (
+        are_percent(market.to_frame().to_numpy(), market.index)[0]
+        and not are_percent(returns.to_numpy(), returns.index).any()
+    ):
+        raise InputError("benchmark looks like percent, and the returns like fractions. Give both as fractions.")
     new_year = None
     if is_dated(returns.index) and is_dated(market.index):
         returns, market, new_year = _on_one_calendar(returns, market)

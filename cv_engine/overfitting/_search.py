@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import Floats, Ints, are_percent, real_number
+from cv_engine._core.checks import Floats, Ints, are_percent, risk_free_rate
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import year_length
 from cv_engine.overfitting._benchmarks import align
@@ -56,7 +56,7 @@ class Search:
         risk_free: float,
     ) -> "Search":
         year = year_length(periods_per_year, frame.index)
-        risk_free = real_number("risk_free", risk_free)
+        risk_free = risk_free_rate(risk_free)
         sharpes = column_sharpes(frame.to_numpy(), year, risk_free)
         places = np.flatnonzero(np.isfinite(sharpes))
         if not len(places):

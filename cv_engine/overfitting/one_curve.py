@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import Floats, Seed, real_number, whole_number
+from cv_engine._core.checks import Floats, Seed, risk_free_rate, whole_number
 from cv_engine._core.errors import InputError
 from cv_engine._core.periods import year_length
 from cv_engine._core.wording import counted, number_text, percent_text
@@ -128,7 +128,7 @@ def resample_histories(
     starts = np.random.default_rng(rng).integers(n_periods, size=(n_histories, n_periods // block_length + 1))
     drawn = blocks[starts].reshape(n_histories, -1)[:, :n_periods]
     histories = pd.DataFrame(drawn.T, series.index, pd.RangeIndex(n_histories, name="history"), copy=False)
-    return Resampled(series, histories, block_length, year, real_number("risk_free", risk_free))
+    return Resampled(series, histories, block_length, year, risk_free_rate(risk_free))
 
 
 def sharpe_by_group(
@@ -159,7 +159,7 @@ def sharpe_by_group(
     [[0, 332, 333], [333, 665, 333], [666, 999, 334]]
     """
     series = one_series(returns, fractions=bool(risk_free))
-    year, rate = year_length(periods_per_year, series.index), real_number("risk_free", risk_free)
+    year, rate = year_length(periods_per_year, series.index), risk_free_rate(risk_free)
     length = len(series) // whole_number("n_groups", n_groups, 1)
     if length < _SHORTEST_GROUP:
         raise InputError(

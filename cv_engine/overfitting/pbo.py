@@ -11,7 +11,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import Bools, Floats, Ints, Seed, one_of, real_number, returns_frame, whole_number
+from cv_engine._core.checks import (
+    Bools,
+    Floats,
+    Ints,
+    Seed,
+    one_of,
+    returns_frame,
+    risk_free_rate,
+    whole_number,
+)
 from cv_engine._core.errors import InputError
 from cv_engine._core.moments import METRICS, NO_LOSS, Metric, Moments, block_numbers
 from cv_engine._core.periods import year_length
@@ -52,7 +61,7 @@ class Blocks:
                 + (f"Lower the blocks S to {most} or fewer." if most > 2 else "Bring a longer history.")
             )
         year = year_length(periods_per_year, frame.index)
-        offset = real_number("risk_free", risk_free) / year
+        offset = risk_free_rate(risk_free) / year
         edges = range(0, len(frame) - rest + 1, length)
         moments = Moments.of(frame.to_numpy(), edges, offset=offset, downside=metric == "sortino")
         kept = moments.varying()

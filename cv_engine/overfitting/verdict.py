@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import Seed, one_of, real_number, returns_frame
+from cv_engine._core.checks import Seed, one_of, real_number, returns_frame, risk_free_rate
 from cv_engine._core.errors import InputError
 from cv_engine._core.moments import METRICS, Metric
 from cv_engine._core.periods import year_length
@@ -245,7 +245,8 @@ def judge(
         stands; or a `Table` from `read_table`, which brings its own benchmark.
     benchmark : the returns to beat, matched by date. Only the dates that it shares with the returns are compared.
         Without one the comparison is with cash, which anything long a rising market beats.
-    n_trials : the variants tried in all, discarded ones included. It is at least the number of columns that vary.
+    n_trials : the variants tried in all, discarded ones included. It is at least the number of columns that vary,
+        or of the candidates that `grid_search` picked these paths from.
     n_blocks : the even number of blocks, S, for PBO. Short data gets as many as it allows.
     metric : what PBO ranks the variants by: "sharpe", "mean" or "sortino".
     periods_per_year : by default that of the `Paths` or `Table`, or what the dates imply, or 252.
@@ -270,7 +271,11 @@ def judge(
     if benchmark is None and isinstance(returns, Table):
         benchmark = returns.benchmark
     year = year_length(own_year if periods_per_year is None else periods_per_year, frame.index)
-    rate = own_rate if risk_free is None else real_number("risk_free", risk_free)
+    rate = own_rate if risk_free is None else risk_free_rate(risk_free)
+
+    paths = returns.paths if isinstance(returns, Table) else returns
+    if isinstance(paths, Paths):
+        n_trials = max(paths.n_trials, 1 if n_trials is None else real_number("n_trials", n_trials, least=1))
 
     search = Search.of(frame, benchmark, year, rate)
     check = RealityCheck.of(search, n_trials, 999, rng)

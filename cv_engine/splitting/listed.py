@@ -53,16 +53,16 @@ def list_splits(cv: Any, X: Any, y: Any, groups: ArrayLike | None, times: ArrayL
         )
     pairs: Iterable[Any]
     if isinstance(cv, Splitter):
-        timeline = cv.timeline(X, groups, times=times)
+        timeline = cv.timeline(X, groups, times=times, y=y)
         pairs = ((timeline.rows(train), timeline.rows(test)) for train, test in cv.plan(timeline).runs())
     elif hasattr(cv, "split") and not isinstance(cv, str | bytes | type):
-        timeline = _timeline_beside_groups(X, groups, times)
+        timeline = _timeline_beside_groups(X, y, groups, times)
         has_columns = hasattr(X, "shape") and not isinstance(X, pd.Index)
         table = X if has_columns else np.zeros((len(timeline.period_of_row), 1))
         given = {name: values for name, values in [("y", y), ("groups", groups)] if values is not None}
         pairs = cv.split(table, **given)
     elif isinstance(cv, Iterable) and not isinstance(cv, str | bytes):
-        timeline, pairs = Timeline.of(X, groups, times=times), cv
+        timeline, pairs = Timeline.of(X, groups, times=times, y=y), cv
     else:
         raise InputError(
             "cv must be a splitter, a list of (train, test) pairs, or a table of split, date and role, "
@@ -74,10 +74,15 @@ def list_splits(cv: Any, X: Any, y: Any, groups: ArrayLike | None, times: ArrayL
     return Listing(timeline, _list_pairs(pairs, n_rows))
 
 
-def _timeline_beside_groups(X: Any, groups: ArrayLike | None, times: ArrayLike | None) -> Timeline:
+def _timeline_beside_groups(X: Any, y: Any, groups: ArrayLike | None, times: ArrayLike | None) -> Timeline:
     """Another library's splitter may group by asset or by month, so its groups are times only for want of others."""
-    has_dates = (index := index_of(X)) is not None and Timeline.of_dates(index) is not None
-    return Timeline.of(X, None if has_dates or times is not None else groups, times=times)
+    if times is not None:
+        return Timeline.of(X, times=times)
+    if (index := index_of(X)) is not None and Timeline.of_dates(index) is not None:
+        return Timeline.of(X)
+    if (index := index_of(y)) is not None and Timeline.of_dates(index) is not None:
+        return Timeline.of(X, times=index)
+    return Timeline.of(X, groups)
 
 
 def _check_size(n_splits: int, n_rows: int) -> None:

@@ -84,7 +84,7 @@ class Splitter(ABC):
             `times`, or from `groups`; those that are given must agree. Without dates, a range, or a pandas index of
             increasing numbers, makes each row a period. Anything else is refused, since it may be a panel.
         y : any
-            Ignored; scikit-learn passes it.
+            Only its date index is read, where X's rows have numbers but no dates.
         groups : array_like, optional
             Each row's timestamp.
 
@@ -100,7 +100,9 @@ class Splitter(ABC):
         >>> [rows.tolist() for rows in next(cv.split(np.zeros((8, 3))))]
         [[3, 7], [0, 1, 4, 5]]
         """
-        timeline = self.timeline(X, groups)
+        if isinstance(groups, np.ndarray) and groups.dtype.kind == "i" and not groups.any():
+            groups = None  # LightGBM's `cv` passes zeros where there are no groups.
+        timeline = self.timeline(X, groups, y=y)
         if timeline.is_assumed:
             raise InputError(
                 f"X has no index ({type(X).__name__}), so nothing says when its rows were known; scikit-learn strips "
@@ -118,11 +120,12 @@ class Splitter(ABC):
         assets: ArrayLike | None = None,
         *,
         times: ArrayLike | None = None,
+        y: Any = None,
     ) -> Timeline:
         """The periods of X, as this splitter sees them."""
         if times is not None and self.times is not None:
             Timeline.of(None, times, times=self.times)  # They must agree.
-        return Timeline.of(X, groups, times=self.times if times is None else times, assets=assets)
+        return Timeline.of(X, groups, times=self.times if times is None else times, assets=assets, y=y)
 
     def plan(self, timeline: Timeline | int) -> "Plan":
         """This splitter laid over a timeline, or over a number of periods."""

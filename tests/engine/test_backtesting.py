@@ -184,7 +184,7 @@ def test_built_in_models_equal_scikit_learns(standardize):
         (lambda X, y, r: {"y": y.to_numpy()[1:]}, "103 rows"),
         (lambda X, y, r: {"y": y * np.nan}, "no training row has a label"),
         (lambda X, y, r: {"returns": r.mask(r.index == "2020-01-06")}, "no value for 2020-01-06"),
-        (lambda X, y, r: {"X": X.to_numpy(), "groups": np.arange(103) // 2}, "assets="),
+        (lambda X, y, r: {"X": X.to_numpy(), "y": y.to_numpy(), "groups": np.arange(103) // 2}, "assets="),
         (lambda X, y, r: {"X": X.set_axis(pd.MultiIndex.from_product([range(103), ["A"]]))}, "holds dates"),
         (lambda X, y, r: {"returns": 100 * (1 + r).cumprod()}, "looks like prices"),
         (lambda X, y, r: {"returns": 100 * r}, "looks like percent"),

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
@@ -183,3 +184,45 @@ def test_groups_start_with_the_first_return_that_their_positions_earn():
 def test_a_panels_bad_returns_are_named(returns, message):
     with pytest.raises(cve.InputError, match=message):
         trade(signals(MONTH_ENDS), returns, folds())
+
+
+@pytest.mark.parametrize(
+    "position",
+    [lambda p: p.rank(pct=True) - 0.5, lambda p: np.sign(p - p.quantile(0.7)), lambda p: p / p.std()],
+    ids=["rank", "quantile", "scale"],
+)
+def test_a_position_function_may_not_read_later_dates(position):
+    with pytest.raises(cve.InputError, match="looks ahead"):
+        trade(signals(MONTH_ENDS), market(), folds(), position=position)
+
+
+def test_a_position_function_may_read_earlier_dates_or_draw_at_random():
+    signal, rng = noise(DAYS, 1), np.random.default_rng(0)
+    for position in lambda p: p.ewm(span=5).mean(), lambda p: rng.normal(size=len(p)):
+        assert len(trade(signal, noise(DAYS), folds(), position=position).returns) == len(DAYS) - 1
+
+
+@pytest.mark.parametrize(
+    "position",
+    [
+        lambda p: p.unstack().rank(axis=1),
+        lambda p: p.unstack("date").rank(),
+        lambda p: p.groupby("date").apply(lambda day: day.rank()),
+    ],
+    ids=["dates by assets", "assets by dates", "groupby"],
+)
+def test_positions_that_were_reshaped_are_matched_by_their_labels(position):
+    signal = signals(MONTH_ENDS)
+    expected = trade(signal, market(), folds(), position=lambda p: p.groupby("date").rank())
+    assert_same(trade(signal, market(), folds(), position=position), expected.returns)
+
+
+def test_a_book_is_the_same_in_any_order_of_rows():
+    signal = signals(MONTH_ENDS)
+    shuffled, ordered = (trade(rows, market(), folds(), position="rank") for rows in (signal, signal.sort_index()))
+    assert_same(ordered, shuffled.returns)
+
+
+def test_a_polars_table_of_returns_is_dated_by_its_date_column():
+    signal, table = signals(MONTH_ENDS), pl.from_pandas(market().reset_index())
+    np.testing.assert_allclose(trade(signal, table, folds()).returns, trade(signal, market(), folds()).returns)

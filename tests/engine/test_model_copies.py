@@ -10,7 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import cv_engine as cve
 from tests.engine.replay import stitched
@@ -68,6 +68,7 @@ FROZEN = FrozenEstimator(Ridge().fit(X, Y))
         make_pipeline(StandardScaler(), FROZEN),
         make_pipeline(FrozenEstimator(StandardScaler().fit(X)), Ridge()),
         VotingRegressor([("new", Ridge()), ("old", make_pipeline(FROZEN))]),
+        make_pipeline(FunctionTransformer(StandardScaler().fit(X).transform), Ridge()),
         Wrapper().fit(X, Y),
         make_pipeline(StandardScaler(), Wrapper().fit(X, Y)),
         Memoriser().fit(X, Y),

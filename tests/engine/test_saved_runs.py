@@ -178,3 +178,24 @@ def test_a_bad_place_is_named(tmp_path):
         with pytest.raises(cve.InputError, match=message):
             write_whole(path, b"new")
     assert file.read_bytes() == b"old"
+
+
+@pytest.mark.parametrize("known", ["positions", "turnover"])
+@pytest.mark.parametrize(
+    "splits", [cve.CombinatorialPurgedCV(5, 2, horizon=1, lookback=20), cve.WalkForward(4, horizon=1)]
+)
+def test_a_saved_selection_picks_again_at_another_cost(known, splits, tmp_path):
+    rules = cve.moving_average_rules(cve.simulate_break(1000, after=0.2), lookback=20)
+    paths = cve.select_best(rules.returns, splits, cost_bps=30, risk_free=0.02, **{known: getattr(rules, known)})
+    saved = reloaded(tmp_path, paths=paths).paths
+    assert saved.with_costs(0).chosen == paths.with_costs(0).chosen != paths.chosen
+    np.testing.assert_allclose(saved.with_costs(0).returns, paths.with_costs(0).returns)
+    assert saved.break_even_cost_bps == pytest.approx(paths.break_even_cost_bps)
+
+
+def test_the_best_of_a_grid_is_judged_as_one_of_several_saved_or_not(tmp_path):
+    data = *cve.features_and_labels(RETURNS, horizon=2, lookback=4), RETURNS
+    best = cve.grid_search(cve.Ridge(), GRID, *data, cve.PurgedKFold(3, horizon=2, lookback=4)).best
+    cve.save_run(tmp_path / "run.zip", paths=best)
+    assert cve.judge(best).n_trials == cve.judge(cve.read_table(tmp_path / "run.zip")).n_trials == 3
+    assert cve.judge(best, n_trials=50).n_trials == 50

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import linear_model
-from sklearn.model_selection import ParameterGrid
+from sklearn.model_selection import ParameterGrid, ParameterSampler
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -152,3 +152,9 @@ def test_a_key_that_lightgbm_would_ignore_is_refused():
 def test_a_failing_candidate_is_named_with_its_split():
     with pytest.raises(cve.FitError, match=r"split 0, inner fold 0 with \{'n_neighbors': 0}"):
         cve.nested_backtest(cve.NearestNeighbors(), {"n_neighbors": [1, 0]}, *DATA, CPCV)
+
+
+def test_candidates_that_are_listed_or_sampled_are_a_grid():
+    grid, splits = {"alpha": [1, 10, 100], "layers": [(4, 4), (8,)]}, cve.WalkForward(2, horizon=1)
+    assert cve.count_fits(list(ParameterGrid(grid)), splits) == cve.count_fits(grid, splits) == 12
+    assert cve.count_fits(ParameterSampler(grid, 4, random_state=0), splits) == 8

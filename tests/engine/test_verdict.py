@@ -181,3 +181,45 @@ def test_prices_dates_and_percent_beside_a_rate_are_refused(function):
         function(curve(1).reset_index())
     with pytest.raises(cv.InputError, match="looks like percent"):
         function(100 * curve(1), risk_free=0.02)
+
+
+def test_one_account_saved_as_a_curve_as_returns_and_as_profit_gets_one_verdict(tmp_path):
+    returns = curve(1.2, 1260).rename_axis("date")
+    returns.iloc[0] = 0  # The opening day, which a curve has no return for.
+    equity = 100_000 * (1 + returns).cumprod()
+    columns = {
+        "equity": equity,
+        "return": returns[1:],
+        "Return (%)": 100 * returns[1:],
+        "pnl": equity.diff()[1:],
+        "cumulative pnl": (equity - 100_000)[1:],
+    }
+    verdicts = []
+    for name, values in columns.items():
+        values.rename(name).to_csv(tmp_path / "account.csv")
+        verdicts.append(cv.judge(cv.read_table(tmp_path / "account.csv", capital=100_000 if "pnl" in name else None)))
+    expected = cv.judge(returns[1:])
+    for verdict in verdicts:
+        assert answers(verdict) == answers(expected) == ("yes", "cannot tell", "yes")
+        assert (verdict.sharpe, verdict.p_value) == pytest.approx((expected.sharpe, expected.p_value))
+
+
+@pytest.mark.parametrize("total", [pd.Series.cumsum, lambda r: (1 + r).cumprod() - 1, lambda r: np.log1p(r).cumsum()])
+@pytest.mark.parametrize("sharpe", [-1, 0.5, 2])
+def test_cumulative_returns_are_refused(total, sharpe):
+    with pytest.raises(cv.InputError, match=r"cumulative returns|prices"):
+        cv.judge(total(curve(sharpe)))
+
+
+def test_overlapping_returns_and_a_rising_deposit_rate_are_no_running_total():
+    for seed in range(50):
+        assert cv.judge(curve(1, 1260, seed).rolling(63).sum().dropna()).estimate.n_obs == 1198
+    mine = curve(1)
+    assert cv.judge(mine, benchmark=pd.Series(np.linspace(0, 0.05 / 252, len(mine)), mine.index)).beta == 1
+
+
+def test_percent_in_the_benchmark_or_the_rate_alone_is_refused():
+    with pytest.raises(cv.InputError, match="benchmark looks like percent"):
+        cv.judge(curve(1), benchmark=100 * curve(1, seed=1))
+    with pytest.raises(cv.InputError, match="400 % a year"):
+        cv.judge(curve(1), risk_free=4)

@@ -208,3 +208,61 @@ def test_series_that_were_not_reordered_with_x_are_refused():
         splits_of(rows.sort_values("x"), rows["date"], None)
     with pytest.raises(InputError, match="another order"):
         PurgedKFold(3, horizon=pd.Series(DAYS, DAYS), lookback=0).split(pd.DataFrame(index=DAYS[::-1]))
+
+
+def flat_panel():
+    """Thirty assets, so that their numbers could pass for periods."""
+    index = pd.MultiIndex.from_product([DAYS[:60], range(30)], names=["date", "asset"])
+    return pd.DataFrame({"signal": 0.0}, index), PurgedKFold(2, **GAPS)
+
+
+def test_labels_lend_their_dates_to_rows_that_were_renumbered():
+    X, cv = flat_panel()
+    renumbered, y = X.reset_index(drop=True), X["signal"]
+    assert as_lists(cv.split(renumbered, y)) == as_lists(cv.split(X))
+    by_rows = list(cv.split(renumbered))
+    assert audit_splits(by_rows, renumbered, y=y, **GAPS).equals(audit_splits(by_rows, X, **GAPS))
+
+
+@pytest.mark.parametrize("name", ["date", "time_id", "era"])
+@pytest.mark.parametrize("dtype", [int, float])
+def test_a_column_that_numbers_the_periods_shows_a_panel(name, dtype):
+    X, cv = flat_panel()
+    flat = X.reset_index(drop=True).assign(**{name: X.index.codes[0].astype(dtype)})
+    with pytest.raises(InputError, match="repeat, as a panel's do"):
+        cv.split(flat)
+    assert as_lists(cv.split(flat, groups=flat[name])) == as_lists(cv.split(X))
+
+
+@pytest.mark.parametrize("shown_by", ["a date column", "Polars", "an asset column", "y"])
+def test_asset_numbers_in_groups_are_not_taken_for_times(shown_by):
+    X, cv = flat_panel()
+    table, y = {
+        "a date column": (X.reset_index("date").reset_index(drop=True), None),
+        "Polars": (pl.from_pandas(X.reset_index()), None),
+        "an asset column": (X.reset_index("asset").reset_index(drop=True), None),
+        "y": (X.to_numpy(), X["signal"]),
+    }[shown_by]
+    with pytest.raises(InputError, match="not which asset it is"):
+        cv.split(table, y, groups=X.index.codes[1])
+
+
+@pytest.mark.parametrize("name", ["stock", "Stock_ID", "sid", "asset_id", "ISIN", "股票代码"])
+def test_a_column_of_assets_parts_the_calendars_of_two_exchanges(name):
+    closes = [(day + pd.Timedelta(hours=hour), city) for day in DAYS for hour, city in [(6, "Tokyo"), (21, "NY")]]
+    X, cv = (
+        pd.DataFrame({"signal": 0.0}, pd.MultiIndex.from_tuples(closes, names=["date", name])),
+        PurgedKFold(2, **GAPS),
+    )
+    assert as_lists(cv.split(X.reset_index(name))) == as_lists(cv.split(X))
+
+
+def test_lightgbms_own_cv_takes_a_splitter_with_times():
+    lightgbm = pytest.importorskip("lightgbm")
+    X, cv = flat_panel()
+    y = np.random.default_rng(0).normal(size=len(X))
+    found, expected = (
+        lightgbm.cv({"verbose": -1}, lightgbm.Dataset(y[:, None], y), 2, folds=folds)
+        for folds in (PurgedKFold(2, times=X.index, **GAPS), cv.split(X))
+    )
+    assert found == expected

@@ -117,6 +117,8 @@ def _models_in(thing: Any, seen: set[int]) -> Iterator[Any]:
     if isinstance(thing, dict | list | tuple):
         parts = thing.values() if isinstance(thing, dict) else thing
         parts = parts if len(parts) <= _LONGEST_LIST_OF_PARTS else ()
+    elif inspect.ismethod(thing):  # Such as a fitted model's `transform` inside a FunctionTransformer.
+        parts = [thing.__self__]
     elif hasattr(type(thing), "fit") or hasattr(type(thing), "__sklearn_clone__"):
         yield thing
         parts = getattr(thing, "__dict__", {}).values()

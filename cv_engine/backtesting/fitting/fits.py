@@ -62,12 +62,12 @@ class Sample:
     def features(self, rows: Ints) -> Any:
         if isinstance(self.X, np.ndarray) and self.X.ndim == 2 and self.X.flags.f_contiguous:
             return self.X.T.take(rows, axis=1).T
-        return self.X.iloc[rows] if isinstance(self.X, pd.DataFrame) else self.X[rows]
+        return self.X.take(rows) if isinstance(self.X, pd.DataFrame) else self.X[rows]
 
     def training_rows(self, periods: Runs) -> Ints:
         """The rows in these periods that have a label."""
         rows = self.timeline.rows(periods)
-        return rows[self.has_label[rows]]
+        return rows if self.has_label.all() else rows[self.has_label[rows]]
 
     def summaries(self, periods: Runs) -> list[RowSummary]:
         """The labelled rows in these periods, summarised from cut to cut. Each stretch is read once for all fits."""

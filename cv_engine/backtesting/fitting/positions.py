@@ -15,6 +15,8 @@ from cv_engine.backtesting.fitting.fits import Sample
 
 PositionRule = Literal["sign", "rank"] | Callable[["pd.Series[Any]"], ArrayLike]
 
+_MOST_CELLS_FOR_EACH_ROW = 2
+
 
 @dataclass(frozen=True, eq=False)
 class Sizing:
@@ -60,6 +62,22 @@ class Sizing:
         assert self.sample.neutral_label is not None
         return np.sign(values - self.sample.neutral_label)
 
+    def refuse_looking_ahead(self, predictions: NDArray[Any], rows: Ints, positions: Floats) -> None:
+        """A function must give the earlier dates these same `positions` when the later dates are kept from it."""
+        if not callable(self.rule) or np.array_equal(positions, predictions):
+            return
+        periods = self.sample.timeline.period_of_row[rows]
+        if not (earlier := periods < periods.mean()).any():
+            return
+        if np.allclose(self._by_function(self.rule, predictions[earlier], rows[earlier]), positions[earlier]):
+            return
+        if np.allclose(self._by_function(self.rule, predictions, rows), positions):  # Or else it draws at random.
+            raise InputError(
+                "position looks ahead: a date's positions change with the predictions of later dates, as after rank(), "
+                "mean() or std() over them all. Work within each date, with groupby('date'), or on the past alone, "
+                "with expanding(). For a long-short book, pass position='rank'."
+            )
+
     def __str__(self) -> str:
         subject = "its probabilities" if self.predict_proba else "its predictions"
         if callable(self.rule):
@@ -71,6 +89,12 @@ class Sizing:
     def _by_function(self, rule: Callable[[Any], ArrayLike], predictions: NDArray[Any], rows: Ints) -> Floats:
         labelled = pd.Series(predictions, self.labels.take(rows), name="prediction", copy=True)
         name, result = "position's result", rule(labelled)
+        if isinstance(result, pd.DataFrame) and result.index.nlevels < labelled.index.nlevels:  # After `unstack`.
+            result = result.stack(future_stack=True)
+        if isinstance(result, pd.DataFrame) and result.shape[1] == 1:
+            result = result.iloc[:, 0]
+        if isinstance(result, pd.Series) and result.index.nlevels == labelled.index.nlevels + 1:
+            result = result.droplevel(0)  # `groupby` puts its key in front.
         if isinstance(result, pd.Series) and not result.index.equals(labelled.index):
             result = reordered(name, result, labelled.index)
         if (positions := as_floats(name, result)).size != len(rows):
@@ -112,14 +136,31 @@ def _centred_ranks(values: Floats, periods: Ints) -> Floats:
     """Each value's rank within its period, less the period's mean rank. Ties share their mean rank."""
     if not len(values):
         return values
+    sizes = np.bincount(periods)
+    sizes = sizes[sizes > 0]
+    stops = np.cumsum(sizes)
+    order = _by_period_and_value(values, periods, sizes)
+    values = values.take(order)
+    is_new = values[1:] != values[:-1]
+    is_new[stops[:-1] - 1] = True
+    ranks = np.empty(len(order))
+    ranks[order] = _middle_of_run(is_new) - np.repeat(stops - sizes / 2, sizes)
+    return ranks
+
+
+def _by_period_and_value(values: Floats, periods: Ints, sizes: Ints) -> Ints:
+    """The order of finite values by period, and by size within each. `sizes` counts each period's values."""
+    is_in_time_order = not (periods[1:] < periods[:-1]).any()
+    if is_in_time_order and len(sizes) * sizes.max() <= _MOST_CELLS_FOR_EACH_ROW * len(values):
+        is_filled = np.arange(sizes.max()) < sizes[:, np.newaxis]
+        grid = np.full(is_filled.shape, np.inf)  # Many short sorts are quicker than one long one.
+        grid[is_filled] = values
+        order = np.argsort(grid, axis=1)
+        order += (np.cumsum(sizes) - sizes)[:, np.newaxis]
+        return np.asarray(order[is_filled])
     by_value = np.argsort(values)
     periods = periods.astype(np.min_scalar_type(periods.max()))  # Small integers sort in linear time.
-    order = by_value[np.argsort(periods[by_value], kind="stable")]
-    periods, values = periods[order], values[order]
-    new_period = periods[1:] != periods[:-1]
-    ranks = np.empty(len(order))
-    ranks[order] = _middle_of_run(new_period | (values[1:] != values[:-1])) - _middle_of_run(new_period)
-    return ranks
+    return by_value[np.argsort(periods[by_value], kind="stable")]
 
 
 def _middle_of_run(starts_a_run: NDArray[np.bool_]) -> Floats:
