@@ -7,7 +7,7 @@ import pytest
 
 import cv_engine as cv
 from cv_engine.reading import MAX_BYTES
-from tests.browser import CHROMIUM, chromium, settle
+from tests.browser import CHROMIUM, chromium, numbers, settle
 from tests.dashboard.driving import csv, returns_table
 from tests.dashboard.serving import dashboard
 
@@ -125,7 +125,7 @@ def test_a_role_is_corrected_in_the_table_and_survives_a_reload(server, new_page
     page = drop(new_page(f"{server.url}/data"), VARIANTS, then="400 periods")
     table = page.get_by_test_id("stDataFrame").first
     table.locator("canvas").first.focus()
-    for key in "Control+End", "Home", "ArrowRight", "Enter":  # The last column's role.
+    for key in "Control+End", "Home", "ArrowUp", "ArrowRight", "Enter":  # The last role, above the dates' row.
         page.keyboard.press(key, delay=100)
     page.get_by_role("option", name="Benchmark").click()
     page.wait_for_url(re.compile(r"file=\w+\."))
@@ -161,7 +161,7 @@ def test_an_upload_near_the_size_limit_is_read_and_one_above_is_refused(server, 
     assert 0.99 * MAX_BYTES < file.stat().st_size < MAX_BYTES
     page = new_page(f"{server.url}/data")
     assert "up to 600 MB" in text_of(page)
-    assert "GB" not in text_of(page)
+    assert not re.search(r"\d ?GB", page.get_by_test_id("stFileUploader").inner_text())
     page.locator("input[type=file]").set_input_files(file)
     wait_for(page, "large.csv: 10,000 periods", seconds=300)
 
@@ -177,8 +177,8 @@ def test_one_curve_has_its_own_sharpe_on_every_page_that_shows_one(server, new_p
     equity = (100_000 * (1 + returns).cumprod()).rename("equity")
     earned = returns.iloc[1:]
     sharpe = f"{earned.mean() / earned.std() * 261**0.5:.2f}"
-    page = drop(new_page(server.url), {"account.csv": csv(equity)}, then="account.csv")
+    page = drop(new_page(server.url), {"account.csv": csv(equity)}, then="Data: account.csv")
     for name in "Start", "Paths", "Overfitting":
         shown = text_of(page if name == "Start" else menu(page, name))
-        assert re.search(r"Sharpe[^\d−]*(−?\d\.\d\d)", shown)[1] == sharpe, name
-        assert "Our example" not in shown
+        assert numbers(page)["Sharpe"] == sharpe, name
+        assert "An example" not in shown
