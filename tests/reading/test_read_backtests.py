@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from cv_engine.reading import UNITS
-from tests.reading.samples import asked, assert_returns, noted, read
+from tests.reading.samples import asked, assert_returns, noted, read, with_line
 
 RNG = np.random.default_rng(3)
 DAYS = pd.bdate_range("2022-01-03", periods=300, name="date")
@@ -310,6 +310,12 @@ def test_trades_are_booked_once_at_their_exit(frame, order):
     table = read(frame.to_csv(index=False), capital=CAPITAL)
     assert (table.subject, table.benchmark) == ("strategy", None)
     assert_returns(table, booked(ENTRIES.min()))
+
+
+@pytest.mark.parametrize("frame", TRADES.values(), ids=TRADES)
+def test_blank_rows_among_trades_change_nothing(frame):
+    text = with_line(frame.to_csv(index=False), 9, "") + "," * (frame.shape[1] - 1) + "\n\n"
+    assert_returns(read(text, capital=CAPITAL), booked(ENTRIES.min()))
 
 
 def test_trades_with_only_the_time_of_their_exit():

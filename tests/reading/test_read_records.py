@@ -129,3 +129,18 @@ def test_a_panels_names_are_searched_for_parameters():
 
     assert parameters(["ma_5_50", "ma_9_50", "ma_9_90"]).to_numpy().tolist() == [[5, 50], [9, 50], [9, 90]]
     assert parameters(["ash", "birch", "cedar"]) is None
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (["Training", "gap", "Testing"], ["train", "unused", "test"]),
+        (["in-sample", "purge", "validation"], ["train", "purged", "test"]),
+        (["train", "validation", "test"], ["train", "train", "test"]),
+    ],
+)
+def test_the_roles_of_a_split_table_in_other_words(written, meant):
+    frame = pd.DataFrame({"fold": 1, "role": np.repeat(written, [40, 20, 20])}, DAYS)
+    assert read(frame).splits["role"].tolist() == np.repeat(meant, [40, 20, 20]).tolist()
+    with pytest.raises(InputError, match="“trian” in line 2"):
+        read(frame.replace(written[0], "trian"))

@@ -1,5 +1,6 @@
 """Work done elsewhere: a saved run, or a table of splits with their dates, and their roles or returns or both."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +26,15 @@ from cv_engine.reading.table import Table
 
 _LARGEST_ROW_NUMBER = 7_000
 """Dates that start below this are row numbers: it is below any date written as a number."""
+_WORDS_OF_ROLE = {
+    "train": "train training insample is",
+    "test": "test testing outofsample oos",
+    "validation": "validation valid val",
+    "purged": "purged purge",
+    "embargoed": "embargoed embargo",
+    "unused": "unused gap",
+}
+_ROLE_OF_WORD = {word: role for role, words in _WORDS_OF_ROLE.items() for word in words.split()}
 
 
 def read_run(content: bytes, answers: Answers) -> Table:
@@ -41,6 +51,8 @@ def read_run(content: bytes, answers: Answers) -> Table:
 def result_columns(grid: Grid) -> dict[str, Column] | None:
     """The table's columns by their standard names, if it is a table of splits."""
     named = {tidy(column.levels[-1]): column for column in grid.columns if column.levels}
+    if "fold" in named and "role" in named:
+        named.setdefault("split", named["fold"])
     # Prices may come with a column of stock splits.
     if "split" not in named or any(column.field is Field.CLOSE for column in grid.columns):
         return None
@@ -66,11 +78,9 @@ def read_results(columns: dict[str, Column], numbers: NumberReader, answers: Ans
         raise InputError(f"{grid.cite(columns['split'], int(wrong.argmax()))}. Number the splits from 0.")
     splits, tested = None, filled
     if "role" in columns:
-        codes, texts = distinct(columns["role"].text)
-        merged, roles = pd.factorize(np.array([tidy(text) for text in texts], dtype=object))
-        rows["role"] = pd.Categorical.from_codes(merged[codes], pd.Index(roles))
+        rows["role"] = roles = _roles(grid, columns["role"], filled)
         tested = filled & (rows["role"] == "test").to_numpy()
-        if "train" in roles or "return" not in columns:
+        if "train" in roles.categories or "return" not in columns:
             splits = rows.loc[filled, ["split", "date", "role"]].astype({"split": int}).reset_index(drop=True)
     dates = pd.Index(rows["date"][tested if "return" in columns else filled].unique(), name="date").sort_values()
     year, n_splits = year_length(answers.periods_per_year, dates), counted(rows["split"].nunique(), "split")
@@ -95,6 +105,18 @@ def read_results(columns: dict[str, Column], numbers: NumberReader, answers: Ans
     readings[result.column] = replace(readings[result.column], role="strategy", unit=unit)
     table = Table(paths.returns, "returns", year, (), DIVISORS.get(unit) == 100, (name,), (name,), paths=paths)
     return replace(table, readings=(*readings.values(),), splits=splits)
+
+
+def _roles(grid: Grid, column: Column, filled: Bools) -> pd.Categorical:
+    """An unknown role is refused: a training row that was passed over could hide a leak."""
+    codes, texts = distinct(column.text)
+    roles = [_ROLE_OF_WORD.get(re.sub(r"[\W_]", "", tidy(text))) for text in texts]
+    # Rows that chose the model are part of its training, unless they are all that it was tested on.
+    roles = [("train" if "test" in roles else "test") if role == "validation" else role for role in roles]
+    merged, names = pd.factorize(np.array(roles, dtype=object))
+    if (unknown := filled & (merged[codes] < 0)).any():
+        raise InputError(f"{grid.cite(column, int(unknown.argmax()))}. Write train, test, purged, embargoed or unused.")
+    return pd.Categorical.from_codes(merged[codes], pd.Index(names))
 
 
 def _dates(numbers: NumberReader, column: Column, filled: Bools, order: str | None, notes: list[str]) -> pd.Index:

@@ -9,7 +9,7 @@ from cv_engine._core.checks import Bools, Ints
 from cv_engine._core.errors import InputError
 from cv_engine.reading.cells.dates import Dates, Times, find_dates
 from cv_engine.reading.cells.vocabulary import ASIDE, RESULT
-from cv_engine.reading.files.grid import Grid, distinct
+from cv_engine.reading.files.grid import Grid, distinct, matches
 from cv_engine.reading.meaning.panels import Panel, find_panel
 
 _MOST_COLUMNS = 32
@@ -39,12 +39,8 @@ class Rows:
 def find_rows(grid: Grid, date_order: str | None) -> Rows:
     dates = find_dates(grid, date_order)
     if dates is None:
-        return Rows(
-            None,
-            find_panel(grid, None),
-            np.arange(len(grid.lines)),
-            entries=_entry_rows(grid, np.arange(len(grid.lines))),
-        )
+        rows = np.arange(len(grid.lines))
+        return Rows(None, find_panel(grid, None), rows, entries=_entry_rows(grid, rows))
     if np.isnat(dates.times).all():
         raise InputError(f"{grid.cite(dates.columns[0], 0)}, which is not a date. Check the order of day and month.")
     entries = _entry_rows(grid, dates.times.view(np.int64))
@@ -88,12 +84,18 @@ def _are_periods(times: Times) -> bool:
 def _entry_rows(grid: Grid, times: Ints) -> Bools | None:
     """Where the trades' numbers come in pairs that repeat one profit: the earlier row of each pair."""
     profit = next((column for column in grid.columns if column.meaning.says("profit")), None)
+    if profit is None:
+        return None
     for column in grid.columns[:_MOST_COLUMNS]:
-        if profit is None or column.plain is None or column.meaning.says(*RESULT, *ASIDE) or (column.plain % 1).any():
+        if column.plain is None or column.meaning.says(*RESULT, *ASIDE):
+            continue
+        numbered = np.flatnonzero(~np.isnan(column.plain))
+        if not len(numbered) or (column.plain[numbered] % 1).any():
             continue
         trades, profits = distinct(column.text)[0], distinct(profit.text)[0]
-        order = np.lexsort((times, trades))
+        order = numbered[np.lexsort((times[numbered], trades[numbered]))]
         is_repeated = (np.diff(trades[order]) == 0) & (np.diff(profits[order]) == 0)
-        if np.bincount(trades).max() == 2 and 2 * is_repeated.sum() >= _REGULAR * len(order):
-            return np.isin(np.arange(len(order)), order[:-1][is_repeated])
+        n_profits = np.count_nonzero(matches(profit.text, "."))
+        if np.bincount(trades[order]).max() == 2 and 2 * is_repeated.sum() >= _REGULAR * n_profits:
+            return np.isin(np.arange(len(times)), order[:-1][is_repeated])
     return None
