@@ -355,7 +355,11 @@ def effective_trials(returns: ArrayLike | pd.DataFrame) -> float:
     >>> round(effective_trials([[0.01, 0.02], [-0.02, -0.04], [0.03, 0.06]]), 2)
     1.0
     """
-    values = returns_frame(returns).to_numpy()
+    return independent_columns(returns_frame(returns).to_numpy())
+
+
+def independent_columns(values: Floats) -> float:
+    """`effective_trials` of returns that were checked already."""
     moments = Moments.of(values, [0, len(values)])
     varying = moments.varying()
     if (n := int(varying.sum())) < 2:

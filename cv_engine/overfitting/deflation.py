@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from cv_engine._core.checks import real_number, returns_frame
 from cv_engine._core.wording import number_text, quote
 from cv_engine.overfitting._search import Search
-from cv_engine.sharpe import SharpeEstimate, expected_max_sharpe, min_backtest_years
+from cv_engine.sharpe import SharpeEstimate, expected_max_sharpe, independent_columns, min_backtest_years
 
 CONFIDENCE = 0.95
 
@@ -31,6 +31,7 @@ class Deflation:
     n_columns : the columns that vary.
     n_trials : the variants tried in all.
     columns_variance : the variance of the Sharpe across the columns; 0 for one column.
+    effective_trials : roughly how many independent trials the columns amount to. Nothing is deflated by it.
     is_ruined : whether the best column lost everything. Its `psr` and `dsr` are then 0.
 
     Examples
@@ -48,6 +49,7 @@ class Deflation:
     n_columns: int
     n_trials: float
     columns_variance: float
+    effective_trials: float
     is_ruined: bool
 
     @classmethod
@@ -62,6 +64,7 @@ class Deflation:
             n_columns=n_columns,
             n_trials=n_columns if n_trials is None else real_number("n_trials", n_trials, least=1),
             columns_variance=float(np.var(search.sharpes, ddof=1)) if n_columns > 1 else 0.0,
+            effective_trials=independent_columns(search.beyond),
             is_ruined=search.is_ruined,
         )
 

@@ -157,3 +157,8 @@ def test_a_daily_benchmark_is_matched_however_it_is_written(rewritten):
 def test_a_benchmark_that_cannot_be_used_is_refused(benchmark, message):
     with pytest.raises(cv.InputError, match=message):
         cv.reality_check(dated(seed=1), benchmark=benchmark)
+
+
+def test_a_deflation_says_how_many_independent_trials_its_columns_amount_to():
+    variants = cv.moving_average_rules(cv.simulate_break(500), lookback=20).returns
+    assert 1 < cv.deflate_best(variants).effective_trials == cv.effective_trials(variants) < variants.shape[1]
