@@ -1,5 +1,7 @@
 """From splits to paths: how one test block for each group becomes a whole history."""
 
+import math
+
 import numpy as np
 
 from cv_engine._core.checks import Floats, Ints
@@ -9,12 +11,11 @@ from cv_engine.plot import style
 from cv_engine.plot.curve_figures import curve, growth_axis
 from cv_engine.plot.path_figures import sample_note
 from cv_engine.plot.style import Drawing, Trace, axis, boxes, drawing, faint, line, picture
-from cv_engine.plot.thinning import spaced
 
 _LIT, _FIRST_DROP = 1, 2
 """The steps at which the path's blocks light up, and at which the first of them joins the history."""
 _MOST_ROWS = 28
-_MOST_TICKS = 10
+_MOST_TICKS = 15
 _MOST_NAMED_TILES = 6
 
 
@@ -136,7 +137,7 @@ def path_assembly(paths: Paths, path: int = 0, *, step: int | None = None, heigh
     if step >= _LIT:
         traces.append(style.key(f"Those of path {path}", colour))
 
-    ticks = spaced(len(splits), len(splits) if len(splits) <= 1.5 * _MOST_TICKS else _MOST_TICKS)
+    ticks = np.arange(0, len(splits), math.ceil(len(splits) / _MOST_TICKS))
     rows = axis("Split", domain=[0.4, 1], range=[history_row + thickness / 2 + 0.1, -0.6], showgrid=False)
     rows |= {"tickvals": [*ticks.tolist(), history_row], "tickfont": {"size": 12}}
     rows["ticktext"] = [*(f"{split:,}" for split in splits[ticks]), f"<b>Path {path}</b>"]
@@ -145,7 +146,7 @@ def path_assembly(paths: Paths, path: int = 0, *, step: int | None = None, heigh
         note += f" Only the splits that path {path} uses are drawn."
     return drawing(
         traces,
-        x=style.time_axis(index, range=[times[0], times[-1]], **style.borders(times[edges[1:-1]])),
+        x=style.time_axis(index, range=[times[0], times[-1]], **style.borders(times, edges[1:-1])),
         y=growth_axis([whole], fixed=True) | {"domain": [0, 0.37], "nticks": 5},
         yaxis2=rows,
         height=height,

@@ -243,7 +243,9 @@ def _fold_to_fit(found: list[_Edge], most_lines: int, *, together: bool) -> list
     for edge in found:
         lines = [line for run in edge.runs for line in _unfold(run, 3)]
         if len(lines) > 2 * kept + 2:
-            lines[kept:-kept] = [_Line(lines[kept].first, lines[-kept - 1].last, "rows")]
+            # A fold that stood next to the new one would be a second "more" in a row.
+            head, tail = kept - (lines[kept - 1].n_rows > 1), kept - (lines[-kept].n_rows > 1)
+            lines[head:-tail] = [_Line(lines[head].first, lines[-tail - 1].last, "rows")]
         panels.append(lines)
     return panels
 

@@ -179,7 +179,7 @@ def benchmark_curve(benchmark: "pd.Series[float]", index: pd.Index, **more: Any)
     within = (own_times >= times[0]) & (own_times <= times[-1])
     if is_dated(returns.index) != is_dated(index) or not within.any():
         raise InputError("The benchmark has no returns on these dates. Give it the same kind of index as the returns.")
-    label = "Benchmark" if name is None else f"Benchmark: {plain(name, 24)}"
+    label = "Benchmark" if name is None or str(name).lower() == "benchmark" else f"Benchmark: {plain(name, 24)}"
     return growth_curve(returns[within], style.GREY, name=label, width=2, **more)
 
 

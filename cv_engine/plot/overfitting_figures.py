@@ -120,8 +120,10 @@ def logits(result: CSCVResult, *, n_splits: int | None = None, pbo: float | None
         down["title"]["text"] = "Splits with this rank or better"
     worse_half = style.shade(faint(style.CONTRAST, 0.09), x0=0, x1=reach, y0=0, y1=1)
     note = ""
-    if len(counted_ranks) < result.total_splits:
-        note = f"Counted: {len(counted_ranks):,} of {counted(result.total_splits, 'split')}."
+    if so_far:
+        note = f"Counted: {len(counted_ranks):,} of {counted(result.n_splits, 'split')}."
+    elif result.n_splits < result.total_splits:
+        note = f"A random sample of {result.n_splits:,} splits."
     return drawing(traces, x=across, y=down, height=height, note=note, shapes=[worse_half])
 
 
@@ -293,6 +295,7 @@ def split_blocks(result: CSCVResult, split: int, *, height: int = 115) -> Drawin
     """
     traces = _halves(result, split)
     across = axis("Block", dtick=math.ceil(result.n_blocks / 16), tickangle=0, range=[-0.5, result.n_blocks - 0.5])
+    across["showgrid"] = False
     return drawing(traces, x=across, y=axis(visible=False), height=height, margin={"l": 14})
 
 
@@ -335,7 +338,7 @@ def split_outcome(result: CSCVResult, split: int, *, with_blocks: bool = False, 
         line(sides, style.joined(list(others)), faint(style.GREY, 0.55), width=1, hoverinfo="skip"),
         line([0, 1], both[winner], style.RESULT, width=4, name=name, hovertemplate="%{y:.3~f}<extra></extra>")
         | {"mode": "lines+markers", "marker": {"size": 11}},
-        style.words([1.02], [both[winner, 1]], [landing], "middle right", textfont={"color": style.RESULT}),
+        style.words([1.03], [both[winner, 1]], [landing], "middle right", textfont={"color": style.RESULT}),
     ]
     lowest, middle = np.quantile(both[:, 1], [0, 0.5]).tolist()
     worse_half = style.shade(faint(style.CONTRAST, 0.3), x0=0.97, x1=1.03, y0=lowest, y1=middle)

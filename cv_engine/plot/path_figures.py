@@ -197,7 +197,7 @@ def sample_note(paths: Paths) -> str:
 
 def _over_time(paths: Paths, times: Floats, traces: list[Trace], down: Trace, height: int) -> Drawing:
     starts = paths.group_starts[1:]
-    borders = style.borders(times[starts]) if len(starts) <= _MOST_BORDERS else {}
+    borders = style.borders(times, np.asarray(starts)) if len(starts) <= _MOST_BORDERS else {}
     across = style.time_axis(paths.returns.index, range=[times[0], times[-1]], **borders)
     return drawing(traces, x=across, y=down, height=height, note=sample_note(paths))
 
@@ -236,7 +236,7 @@ def _in_grey(times: Floats, values: Floats) -> Trace:
     kept = [thin(column, n_points) for column in values.T]
     x = style.joined([times[at] for at in kept])
     y = style.joined([column[at] for column, at in zip(values.T, kept, strict=True)]).astype(np.float32)
-    return line(x, y, faint(style.GREY, 0.3), width=1, name=f"{values.shape[1]} other paths", hoverinfo="skip")
+    return line(x, y, faint(style.GREY, 0.45), width=1, name=f"{values.shape[1]} other paths", hoverinfo="skip")
 
 
 def _strips(traces: list[Trace], labels: Sequence[str], mark: float, height: int | None, note: str) -> Drawing:

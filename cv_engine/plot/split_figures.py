@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from itertools import batched
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,6 +51,8 @@ _NARROWEST_BAND = 0.008
 """As a share of the axis. It is about 2 pixels on a phone."""
 _MOST_RUNS = 1000
 _MOST_LISTED_RUNS = 14
+_RANGES_A_LINE = 3
+_MOST_SEAMS = 100
 _PIXELS_A_TICK = 13
 
 
@@ -150,7 +153,8 @@ def timeline(
         rows, starts, stops = np.array([(numbers.index(number), *run) for number, *run in path_blocks]).T
         colour = style.path_colour(path)
         traces.append(boxes(times[starts], times[stops], rows - 0.45, rows + 0.45, colour, name=f"Path {path:,}"))
-    if layout.plan is not None and (seams := _seams(lanes, list(layout.plan.edges))):
+    seams = [] if layout.plan is None else _seams(lanes, list(layout.plan.edges))
+    if 0 < len(seams) <= _MOST_SEAMS:
         x, y = [[times[edge]] * 2 for edge, _ in seams], [[row - 0.36, row + 0.36] for _, row in seams]
         traces.append(style.line(style.joined(x), style.joined(y), style.TRAIN, width=1, hoverinfo="skip"))
     traces.append(_hover_rows(lanes, periods, times, unit))
@@ -231,7 +235,7 @@ def path_map(
         [tiles],
         x=across,
         y=style.row_axis([str(group) for group in range(splitter.n_groups)], "Group"),
-        height=height or max(260, 90 + 19 * splitter.n_groups),
+        height=height or max(260, 100 + 21 * splitter.n_groups),
         note=f"{note} A tile's number and colour are its path's.".strip(),
         margin={"l": 48},
         narrow={"xaxis.tickvals": narrow["tickvals"], "xaxis.ticktext": narrow["ticktext"]},
@@ -360,10 +364,14 @@ def _hover_rows(lanes: Sequence[Lane], periods: pd.Index, times: Floats, unit: s
     tips = []
     for lane, runs in zip(lanes, listed, strict=True):
         lines = [f"<b>{unit} {lane.number:,}</b>, in periods"]
-        for start, stop, role in runs:
-            lines.append(f"{start:,}–{stop - 1:,} {role} ({stop - start:,})")
+        for role in _LEGEND_ORDER:
+            own = [(start, stop - 1) for start, stop, its_role in runs if its_role == role]
+            ranges = [f"{first:,}–{last:,}" if first < last else f"{first:,}" for first, last in own]
+            lines += [
+                f"{role.capitalize()} {', '.join(some)}" for some in batched(ranges, _RANGES_A_LINE, strict=False)
+            ]
             if dates and role == "test":
-                lines.append(f"   {dates[start]} to {dates[stop - 1]}")
+                lines += [f"   {dates[first]} to {dates[last]}" for first, last in own]
         if more := sum(len(getattr(lane, role)) for role in LOOKS) - len(runs):
             lines.append(f"and {more:,} more")
         tips.append("<br>".join(lines))

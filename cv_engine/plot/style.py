@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cv_engine._core.checks import Floats, whole_number
+from cv_engine._core.checks import Floats, Ints, whole_number
 from cv_engine._core.dates import is_dated
 from cv_engine._core.errors import InputError
 from cv_engine._core.wording import shorten
@@ -141,7 +141,12 @@ def drawing(
         "legend": {"orientation": "h", "x": 0, "xref": "container", "y": 1, "yref": "container", "yanchor": "top"}
         | {"bgcolor": CLEAR, "traceorder": "grouped", "tracegroupgap": 0},
         "hovermode": "closest",
-        "hoverlabel": {"bgcolor": "#27323A", "bordercolor": GREY, "font": {"color": "white"}, "align": "left"},
+        "hoverlabel": {
+            "bgcolor": "#27323A",
+            "bordercolor": GREY,
+            "font": {"color": "white", "size": 12},
+            "align": "left",
+        },
         "barmode": "overlay",
         "xaxis": across,
         "yaxis": down,
@@ -296,9 +301,10 @@ def row_tips(at: float, tips: Sequence[str]) -> Trace:
     return line(np.full(len(tips), at), np.arange(len(tips)), CLEAR, width=0, **hover(tips))
 
 
-def borders(places: Floats) -> Trace:
-    """Options that give an x axis a line at each of these places. A grid is quicker to draw than shapes."""
-    look = {"showgrid": True, "gridcolor": faint(GREY, 0.45), "gridwidth": 1}
+def borders(times: Floats, periods: Ints) -> Trace:
+    """Options that give a time axis a line at each of these periods. A grid is quicker to draw than shapes."""
+    places = times[periods] + 1e-5 * (times[-1] - times[0])  # Plotly drops a line that falls exactly on a tick.
+    look = {"showgrid": True, "gridcolor": faint(GREY, 0.4), "gridwidth": 1}
     return {"minor": {"tickvals": places.tolist(), **look}} if len(places) else {}
 
 

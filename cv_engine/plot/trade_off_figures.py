@@ -22,9 +22,11 @@ MAP_QUANTITIES = {
 """What `group_map` can show: a column of `group_choices`, and its label."""
 
 _TRADING_DAYS = 252
-_RULER_PIXELS, _DATES_PIXELS, _BLOCK_MARGINS = 20, 30, 46
+_RULER_PIXELS, _DATES_PIXELS, _BLOCK_MARGINS = 20, 30, 52
 _LABEL_PIXELS, _FORCE_MARGINS = 17, 112
 """The height of a mark's label, and of all that is not the scale from 0 to 100 %."""
+_LABELS_APART = 0.48
+"""From this share of the axis on, two labels fit on one line, even on a phone."""
 _FEW_BARS = 9
 """Up to this many bars each have room for their number."""
 
@@ -100,7 +102,7 @@ def blocks(
         note += f" Left out at the end: {left_out:,}."
     across = style.time_axis(periods, range=[times[0], times[-1]]) | {"title": {"text": ""}}
     down = axis(domain=history, range=[-0.5, 0.5], visible=False)
-    return drawing(traces, x=across, y=down, height=height, note=note, margin={"l": 14, "t": 4, "b": 24}, **layout)
+    return drawing(traces, x=across, y=down, height=height, note=note, margin={"l": 14, "t": 4, "b": 30}, **layout)
 
 
 def _ruler_length() -> float:
@@ -161,9 +163,13 @@ def block_forces(
         marked = [("Yours, as recommended", current, "solid")]
     known = [*table.index, *(blocks for blocks in (current, recommended) if blocks)]
     top, line_height = 1.04, _LABEL_PIXELS / max(height - _FORCE_MARGINS, 4 * _LABEL_PIXELS)
+    taken: list[float] = []
     for name, n_blocks, dash in marked:
         if n_blocks is not None:
             along = math.log(n_blocks / min(known)) / (math.log(max(known) / min(known)) or 1)
+            if taken and abs(along - taken[0]) >= _LABELS_APART:
+                top -= line_height
+            taken.append(along)
             side = "middle right" if along < 0.25 else "middle left" if along > 0.75 else "middle center"
             traces.append(line([n_blocks] * 2, [0, 1.02], style.GREY, width=1.5, dash=dash, hoverinfo="skip"))
             traces.append(style.words([n_blocks], [top + line_height / 2], [f"{name}: {n_blocks}"], side))

@@ -37,7 +37,7 @@ def test_thin_bands_are_widened_side_by_side_and_the_figure_says_so():
     assert after[1] == embargo[0]
     assert all(stop - start >= 30_000 / 150 for start, stop, _ in (before, after, embargo))
     assert "widened to be seen: purged, embargoed" in note(drawing)
-    assert "9,999–9,999 purged (1)" in drawing["data"][-1]["hovertext"][0]
+    assert "Purged 9,999, 20,000<br>Embargoed 20,001" in drawing["data"][-1]["hovertext"][0]
 
 
 def test_a_line_parts_neighbouring_test_groups():
