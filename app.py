@@ -23,7 +23,9 @@ def route() -> None:
     st.logo(ASSETS / "icon.svg")
     pages = [st.Page(f"pages/{file}.py", title=title, url_path=title.lower()) for file, title in PAGES.items()]
     state.carry_through_menu()
-    st.navigation(pages, position="top").run()
+    page = st.navigation(pages, position="top")
+    state.run_again_on_reconnect()
+    page.run()
 
 
 # Given a script and not a callable, Streamlit would serve a cold deep link from `pages/` without this router.

@@ -50,7 +50,7 @@ def verdict(study: Study) -> str:
     options = f"n_blocks={settings.n_blocks}, metric={settings.metric!r}, rng={settings.seed}, {_rates(study)}"
     lines = [
         *_variants(study),
-        f"verdict = cv.judge(variants, benchmark=benchmark, n_trials={settings.n_trials}, {options})",
+        f"verdict = cv.judge(variants, benchmark=benchmark, n_trials={study.variants.trials(settings.n_trials)}, {options})",
         "print(verdict)",
         "print(verdict.deflation)",
         "cv.plot.luck(verdict.check).show()",

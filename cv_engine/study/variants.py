@@ -160,8 +160,9 @@ class Variants:
         return [n_blocks for n_blocks in wanted if n_blocks in allowed]
 
     def trials(self, declared: int | None) -> int:
-        """The variants tried in all, which are never fewer than those at hand."""
-        return max(declared or 1, self.count)
+        """The variants tried in all, which are never fewer than those at hand, or than saved paths remember."""
+        paths = self.data.table.paths
+        return max(declared or 1, self.count, 1 if paths is None else int(paths.n_trials))
 
     def _search(self, n_trials: int | None) -> dict[str, Any]:
         return {

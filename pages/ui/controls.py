@@ -94,7 +94,10 @@ def subject(study: Study) -> None:
 
 def trials(study: Study) -> None:
     """How many variants were tried, counting those that are not in the data."""
+    paths = study.data.table.paths
     placeholder = "only these" if study.has_variants else "only this one"
+    if paths is not None and paths.n_trials > 1:
+        placeholder = f"{study.variants.trials(None):,}, from the run"
     number("n_trials", study.settings, placeholder=placeholder)
 
 

@@ -42,3 +42,11 @@ def carry_through_menu() -> None:
     context = get_script_run_ctx()
     if context is not None and not context.is_history_navigation and not st.query_params and chosen():
         st.query_params.from_dict(to_url(chosen()))
+
+
+@st.fragment(run_every="7d")
+def run_again_on_reconnect() -> None:
+    """A tab that wakes may get a new session, which knows no settings until the page has run: the menu would lose them.
+
+    Streamlit runs a page again on reconnecting only if it has a timed fragment, so here is one that does nothing.
+    """

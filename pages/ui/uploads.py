@@ -73,7 +73,6 @@ def linked_file(chosen: Mapping[str, Any]) -> Dataset | None:
     """As `file_in_use`, but with no word on a later file that was refused."""
     if (link := store.link_of(chosen)) is None:
         return None
-    _run_again_on_reconnect()
     try:
         with st.spinner("Reading your file…"):
             data = store.read(browser(), link)
@@ -90,14 +89,6 @@ def linked_file(chosen: Mapping[str, Any]) -> Dataset | None:
     if (own := STORE.find(browser(), link.id)) is not None:
         own.settings = {name: chosen[name] for name in _SETTINGS_OF_A_FILE if name in chosen}
     return data
-
-
-@st.fragment(run_every="7d")
-def _run_again_on_reconnect() -> None:
-    """A tab that wakes may get a new session, which knows no file until the page has run: the menu would lose it.
-
-    Streamlit runs a page again on reconnecting only if it has a timed fragment, so here is one that does nothing.
-    """
 
 
 def is_here(link: FileLink) -> bool:

@@ -97,8 +97,8 @@ def _luck_chart(verdict: Verdict, height: int = 340) -> Chart:
         sentence += verdict.answers[0][2]
     else:
         sentence += (
-            f"With {counted(round(check.n_trials), 'variant')} tried, luck alone reaches a Sharpe of {number_text(check.bar)} "
-            f"one time in twenty. This one has {number_text(check.statistic)}"
+            f"With {counted(round(check.n_trials), 'variant')} tried, luck alone reaches a Sharpe of "
+            f"{number_text(check.bar)} one time in twenty. This one has {number_text(check.statistic)}"
             f"{'' if verdict.benchmark is None else ' beyond its benchmark'}."
         )
     return Chart("The Sharpe against luck", plot.luck.drawing(check, height=height), sentence)
