@@ -29,8 +29,8 @@ _TRADES = r"trades?|transactions|fills|deals|交易(记录|明细|详情)"
 _BESIDE_THE_RESULTS = re.compile(rf"(?i)(?<![a-z])({_RECORDS}|{_REMARKS})$|^({_RECORDS})(?![a-z])")
 _LIST_OF_TRADES = re.compile(rf"(?i)(?<![a-z])({_TRADES})$|^({_TRADES})(?![a-z])")
 """The names of files that a backtester writes beside its results. Trades serve where there is no curve."""
-_SAME_ACCOUNT = 0.99
-"""The correlation from which two files of one run hold the same account."""
+_SAME_SERIES = 0.99
+"""The correlation from which two files hold the same account, or the same benchmark."""
 _MOST_NOTES = 20
 _TOGETHER = "With its files side by side, the table"
 
@@ -54,12 +54,17 @@ def read_variants(files: Files, answers: Answers, read: Read) -> Table:
     notes = [f"Read from {counted(len(tables), 'file')}: {quote_some(list(tables))}."]
     if left_out := sorted(dict(files).keys() - dict(found).keys()):
         notes.append(f"Left out as records beside the results: {quote_some(left_out)}.")
-    return replace(_side_by_side(tables, answers), notes=(*notes, *_notes_once(tables)))
+    table = _side_by_side(tables, answers)
+    if table.benchmark is not None and answers.benchmark not in tables:
+        own = {name: each.benchmark for name, each in tables.items() if each.benchmark is not None}
+        if differing := [name for name, each in own.items() if each.corr(table.benchmark) < _SAME_SERIES]:
+            notes.append(f"Variants share one benchmark, which is not the one in {quote_some(differing)}.")
+    return replace(table, notes=(*notes, *_notes_once(tables)))
 
 
 def _is_named(path: str, pattern: re.Pattern[str]) -> bool:
     """A name such as "trades_equity" says that the file holds a curve after all."""
-    stem = PurePath(path).stem
+    stem = re.sub(r" \(\d+\)$", "", PurePath(path).stem)  # A name that repeats is numbered.
     found = pattern.search(stem)
     return found is not None and not read_name(stem[found.end() :]).says("return", *WORTH)
 
@@ -115,7 +120,7 @@ def _each_account_once(tables: list[tuple[str, Table]]) -> list[tuple[str, Table
     ):
         if name.says(*RESULT) and not name.says("benchmark"):
             first = accounts.setdefault((PurePath(path).parent, name.owner), table)
-            if first is not table and first.returns.iloc[:, 0].corr(table.returns.iloc[:, 0]) > _SAME_ACCOUNT:
+            if first is not table and first.returns.iloc[:, 0].corr(table.returns.iloc[:, 0]) > _SAME_SERIES:
                 repeats.add(id(table))
     return [(path, table) for path, table in tables if id(table) not in repeats]
 

@@ -56,6 +56,18 @@ def test_a_run_saved_in_several_files_is_one_variant():
     assert_returns(table, PRICE_RETURNS)
 
 
+def test_numbered_copies_of_a_name_are_left_out_like_the_first():
+    files = {"equity.csv": EQUITY.to_csv(), "summary.csv": "no table", "summary (2).csv": "no table"}
+    assert_returns(read_table(opened(files)), PRICE_RETURNS["ash"])
+
+
+@pytest.mark.parametrize("market", ["birch", "cedar"])
+def test_files_with_different_benchmarks_are_named(market):
+    files = {"a.csv": EQUITY.to_frame().assign(close=INDEX), "b.csv": EQUITY.to_frame().assign(close=PRICES[market])}
+    table = read_table(opened({name: frame.to_csv() for name, frame in files.items()}))
+    assert noted(table, "not the one in “b”") == (market == "birch")
+
+
 def test_variants_with_equal_returns_all_count():
     table = read_table(opened({f"equity_{window}.csv": EQUITY.to_csv() for window in (10, 11, 12)}))
     assert table.returns.shape[1] == 3

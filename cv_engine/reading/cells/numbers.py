@@ -91,7 +91,7 @@ class NumberReader:
     def _mark(self, column: Column) -> str:
         if self.decimal:
             return self.decimal
-        if column.plain is not None and set(self._file_votes) == {"."}:
+        if column.plain is not None and (self._is_plain_csv or set(self._file_votes) == {"."}):
             return "."
         if votes := _votes(column.sample) or self._file_votes:
             return votes.most_common(1)[0][0]
@@ -108,6 +108,12 @@ class NumberReader:
             "Choose the decimal mark.",
             "decimal",
         )
+
+    @cached_property
+    def _is_plain_csv(self) -> bool:
+        """Whether commas divide the cells, and stand in none of the numbers."""
+        numbers = (column for column in self.grid.columns[:_WITNESSES] if column.content is Content.NUMBER)
+        return self.grid.delimiter == "," and all(column.plain is not None for column in numbers)
 
     @cached_property
     def _file_votes(self) -> Counter[str]:

@@ -91,7 +91,7 @@ _OWN_WORDS = ("index", "index detail", "equal weights", "statistic", "part", "co
 _BRACKETED = re.compile(r"\(.*?\)|\[.*?\]")
 _TOKENS = re.compile(r"[Pp]nL|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
 _ADJUSTED = re.compile(r"(?<![a-z])(?<!not )(adj(usted)?|[hq]fq)|adj(usted)?$|(?<![不未])[前后]?复权", re.I)
-_BAR_LETTERS = re.compile(r"clos|open|high|low|pri?c|last|settle|vol|adj|fq|\b[ohlcv]\b|[^\0-~]", re.I)
+_BAR_LETTERS = re.compile(r"clos|open|high|(?<!\bs)(?<!_s)low|pri?c|last|settle|vol|adj|fq|\b[ohlcv]\b|[^\0-~]", re.I)
 """Every name of a bar's part has one of these. Looking for them first spares thousands of variants the search."""
 _UNADJUSTED = re.compile(r"unadj(usted)?|[不未]复权", re.I)
 

@@ -56,6 +56,8 @@ def _text_size(values: pd.Series) -> int:
 
 
 def _cells(values: pd.Series) -> Cells:
+    if values.dtype == np.float64:  # Arrow takes an array several times faster than a Series.
+        return pa.array(values.to_numpy(), from_pandas=True)
     if values.dtype.kind in "fiuM":
         return pa.array(values)
     return pa.array(values.astype(str), from_pandas=True).cast(pa.string())
