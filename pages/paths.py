@@ -3,7 +3,7 @@ import streamlit as st
 
 from cv_engine.report import sentences, snippets
 from cv_engine.report.panels import one_curve, paths
-from cv_engine.study.path_views import PathView
+from cv_engine.study.path_views import PathView, affordable_cpcv
 from cv_engine.study.study import Study
 from pages.ui import controls, current, footer, holdouts, live, show
 
@@ -56,9 +56,9 @@ def assembly(study: Study) -> None:
     saved = study.data.table.paths
     last_step = 1 + (study.settings.n_groups if saved is None else saved.path_table.shape[1])
     step = last_step if study.settings.assembly_step is None else study.settings.assembly_step
-    live.panel(
-        paths.assembly, study, live.Slider("assembly_step", high=last_step, value=step, play_ms=ASSEMBLY_STEP_MS)
-    )
+    steps = live.Slider("assembly_step", high=last_step, value=step, play_ms=ASSEMBLY_STEP_MS)
+    n_paths = affordable_cpcv(study).n_paths if saved is None else saved.n_paths
+    live.panel(paths.assembly, study, live.Slider("path", high=n_paths - 1, value=study.settings.path or 0), steps)
 
 
 study = current.study()

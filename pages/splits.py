@@ -4,7 +4,7 @@ from functools import partial
 import streamlit as st
 
 import cv_engine as cv
-from cv_engine.report import snippets
+from cv_engine.report import sentences, snippets
 from cv_engine.report.panels import splits
 from cv_engine.study.split_views import SplitView
 from pages.ui import controls, current, footer, live, show, state
@@ -52,7 +52,7 @@ if view.is_users:
         ["horizon", "lookback"],
     )
 else:
-    whose = f"On the dates of {study.data.name}." if settings.n_periods is None else f"On {settings.n_periods:,} rows."
+    whose = f"On {settings.n_periods:,} rows." if settings.n_periods else sentences.of_length(study, len(study.periods))
     if study.data.table.paths is not None and settings.n_periods is None:
         whose += " These are the splits that the sliders give. They do not change your saved paths."
     sliders = ["n_groups", "n_test_groups", "horizon", "lookback"]

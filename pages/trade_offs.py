@@ -37,7 +37,7 @@ with st.sidebar:
     controls.embargo(settings)
     controls.rates(study)
 
-show.title("How many blocks, and how long?", f"For a history as long as that of {study.data.name}.")
+show.title("How many blocks, and how long?", sentences.of_length(study, len(study.ranked_periods)))
 lasting = live.Slider("lasting_sharpe", value=split_views.lasting_sharpe(study))
 live.panel(trade_offs.blocks, study, live.blocks_slider(study), "half_life", lasting)
 

@@ -24,7 +24,7 @@ IDLE = """() => {
     const charts = [...document.querySelectorAll('.cv-plot')].filter(c => c.checkVisibility());
     return app?.dataset.testScriptState === 'notRunning'
         && app.querySelector('[data-testid=stElementContainer]') !== null
-        && !app.querySelector('[data-stale=true], [data-testid=stSkeleton]')
+        && !app.querySelector('[data-stale=true], [data-testid=stSkeleton], .cv-live[aria-busy=true]')
         && charts.every(chart => chart.querySelector('.main-svg'));
 }"""
 """A JavaScript function: the script run has ended and every chart on show is drawn."""

@@ -35,6 +35,11 @@ def whose_variants(study: Study) -> str:
     return _own(study, f"Your strategy {quote(names[0])}" if len(names) == 1 else _count_variants(study).capitalize())
 
 
+def of_length(study: Study, n_periods: int) -> str:
+    """For a page that uses only the dates."""
+    return f"For a history of {counted(n_periods, 'period')}. {_source(study)}"
+
+
 def data(study: Study) -> str:
     """The dates in use, and each choice that was made for the user."""
     periods, found, settings = study.periods, study.data, study.settings
@@ -43,8 +48,9 @@ def data(study: Study) -> str:
     if isinstance(periods, pd.DatetimeIndex) and len(periods) and not notes:
         span = f" from {time_text(periods[0])} to {time_text(periods[-1])}"
     year = study.rates.periods_per_year
+    name = "Simulated" if found.is_simulated else found.name
     parts = [
-        f"{found.name}: {counted(len(periods), 'period')}{span}, at {year:,.{0 if year >= 1 else 2}f} a year.",
+        f"{name}: {counted(len(periods), 'period')}{span}, at {year:,.{0 if year >= 1 else 2}f} a year.",
         *notes,
     ]
     if len(found.held):
@@ -55,6 +61,13 @@ def data(study: Study) -> str:
         values = ", ".join(f"{CONTROLS[name].key} = {getattr(settings, name)}" for name in lowered)
         parts.append(f"The history is short, so these start below their defaults: {values}.")
     return " ".join([*parts, found.about]).strip()
+
+
+def so_many_of(count: int, total: int, noun: str) -> str:
+    """Such as "2 of the 5 paths", with words for none and all."""
+    if total == 1:
+        return f"the one {noun}" if count else f"no {noun}"
+    return f"all {counted(total, noun)}" if count == total else f"{count or 'none'} of the {counted(total, noun)}"
 
 
 def interval(low: float, high: float, digits: int = 2) -> str:

@@ -46,11 +46,11 @@ def paths(study: Study) -> str:
 
 def verdict(study: Study) -> str:
     """For Start and Overfitting."""
-    settings = study.settings
+    settings, n_trials = study.settings, study.variants.trials(study.settings.n_trials)
     options = f"n_blocks={settings.n_blocks}, metric={settings.metric!r}, rng={settings.seed}, {_rates(study)}"
     lines = [
         *_variants(study),
-        f"verdict = cv.judge(variants, benchmark=benchmark, n_trials={study.variants.trials(settings.n_trials)}, {options})",
+        f"verdict = cv.judge(variants, benchmark=benchmark, n_trials={n_trials}, {options})",
         "print(verdict)",
         "print(verdict.deflation)",
         "cv.plot.luck(verdict.check).show()",

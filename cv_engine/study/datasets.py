@@ -21,6 +21,7 @@ _ECB_CREDIT = (
     "The rates are not tradable quotes and include no interest."
 )
 _PASSING_SHARPE = 2
+_SIMULATED_MARKET = "the simulated market"
 
 
 @dataclass(frozen=True)
@@ -113,11 +114,13 @@ def _simulation(settings: Settings, cache: Cache) -> Dataset:
         truth = f"all {settings.n_strategies} strategies are pure noise."
     is_market = settings.source == "break"
     arguments = ", ".join(f"{name}={value}" for name, value in options.items())
-    code = f"cv.simulate_break({arguments}).to_frame()" if is_market else f"cv.simulate_strategies({arguments})"
+    code = f"cv.simulate_strategies({arguments})"
+    if is_market:
+        code = f"cv.simulate_break({arguments}).to_frame({_SIMULATED_MARKET!r})"
     table = cache.call(_simulated_table, is_market, **options)
     return Dataset(code, SOURCES[settings.source], code, table, cache, f"The truth: {truth}", is_simulated=True)
 
 
 def _simulated_table(is_market: bool, **options: Any) -> Table:
-    returns = simulate_break(**options).to_frame() if is_market else simulate_strategies(**options)
+    returns = simulate_break(**options).to_frame(_SIMULATED_MARKET) if is_market else simulate_strategies(**options)
     return Table(returns, "returns", UNDATED_PERIODS_PER_YEAR, subject="market" if is_market else "strategy")

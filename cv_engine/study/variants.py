@@ -21,7 +21,6 @@ from cv_engine.overfitting import (
     judge,
     pbo_test,
 )
-from cv_engine.reading import parse_parameters
 from cv_engine.sharpe import column_sharpes
 from cv_engine.study.cache import Cache, cached
 from cv_engine.study.datasets import Dataset
@@ -108,9 +107,10 @@ class Variants:
     @cached
     def parameters(self) -> pd.DataFrame | None:
         """Each variant's parameters, where the variants are a sweep."""
-        names = self.returns().columns
-        found = self.data.table.parameters if self.market is None else parse_parameters(names)
-        return None if found is None or self.are_paths else found.loc[names]
+        if self.market is not None:
+            return rules(self.data, self.market, self.lookback).parameters
+        found = self.data.table.parameters
+        return None if found is None or self.are_paths else found.loc[self.returns().columns]
 
     @cached
     def sharpes(self) -> "pd.Series[float]":

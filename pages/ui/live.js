@@ -51,8 +51,12 @@ class LivePanel {
       this.sent = null;
     }
     this.showSliders();
-    if (Object.keys(this.moved).length === 0) this.show(data.frame);
+    if (Object.keys(this.moved).length === 0) this.show(data.frame).then(() => this.showWhetherBusy());
     else if (isNewSession) this.send(true);
+  }
+
+  showWhetherBusy() {
+    this.root.ariaBusy = Object.keys(this.moved).length > 0;
   }
 
   showSliders() {
@@ -130,6 +134,7 @@ class LivePanel {
   move(values) {
     Object.assign(this.moved, values);
     this.isUnsent = this.isOutdated = true;
+    this.showWhetherBusy();
     this.showSliders();
     if (this.data.address && !this.isFetching) this.fetchFrames();
   }
@@ -137,8 +142,9 @@ class LivePanel {
   send(again = false) {
     clearTimeout(this.pause);
     if (!this.isUnsent && !again) {
-      if (!this.sent && !this.playing) this.moved = {}; // A slider that was held, but not moved further.
-      return;
+      if (this.sent || this.playing) return;
+      this.moved = {}; // A slider that was held, but not moved further.
+      return this.update(this.data, this.setStateValue);
     }
     this.isUnsent = this.isSlow = false;
     this.sent = { id: `${Date.now()}-${Math.random()}`, values: { ...this.moved } };
@@ -202,6 +208,9 @@ class LivePanel {
   }
 
   async draw(plot, { drawing }) {
+    const look = JSON.stringify([drawing, plot.clientWidth, getComputedStyle(plot).color]);
+    if (look === plot.look) return;
+    plot.look = look;
     await drawFigure(plot, drawing);
     plot.removeAllListeners?.("plotly_click");
     plot.on?.("plotly_click", ({ points: [{ data, customdata }] }) => {

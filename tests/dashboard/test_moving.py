@@ -6,6 +6,7 @@ import time
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.browser import CHROMIUM, chromium, move_slider, numbers, serve, settle, slider
 from tests.dashboard.driving import ROOT
@@ -167,5 +168,6 @@ def test_a_swipe_over_a_chart_scrolls_the_page(open_page):
 def test_the_python_has_a_copy_button(open_page):
     page = open_page("/splits")
     page.get_by_text("Python for this view").click()
+    settle(page)
     page.get_by_test_id("stCode").hover()
-    assert page.get_by_test_id("stCode").get_by_role("button", name="Copy").is_visible()
+    expect(page.get_by_test_id("stCode").get_by_role("button", name="Copy")).to_be_visible(timeout=30_000)

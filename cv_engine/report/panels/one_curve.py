@@ -48,8 +48,9 @@ def sharpe_numbers(estimate: SharpeEstimate) -> list[Number]:
 def by_group(study: Study) -> Panel:
     """The Sharpe in each stretch of the history."""
     groups = sharpe_by_group(_returns(study), study.settings.n_groups, **study.rates.keywords)
+    n_above = int((groups["sharpe"] > 0).sum())
     sentence = (
-        f"The Sharpe is above 0 in {(groups['sharpe'] > 0).sum()} of the {len(groups)} groups. "
+        f"The Sharpe is above 0 in {sentences.so_many_of(n_above, len(groups), 'group')}. "
         "A short group has a wide interval, so expect them to differ."
     )
     return Panel([Chart("Sharpe in each group", plot.group_sharpes.drawing(groups, height=300), sentence)])

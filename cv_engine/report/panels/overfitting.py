@@ -139,7 +139,7 @@ def parameters(study: Study) -> Panel:
             ),
             "wins": (
                 "Share of wins by parameter",
-                "Each split picks one winner. These are the settings that it picks.",
+                f"{quote(wins.idxmax())} wins most often, in {percent_text(wins.max())} of the splits.",
             ),
         }
         for shown, (name, sentence) in about.items():

@@ -8,7 +8,7 @@ import pandas as pd
 from cv_engine import plot
 from cv_engine._core.checks import Floats
 from cv_engine._core.errors import InputError
-from cv_engine._core.wording import counted, number_text, percent_text, quote
+from cv_engine._core.wording import number_text, percent_text, quote
 from cv_engine.backtesting import Paths
 from cv_engine.backtesting.paths import RULES_OF_THUMB
 from cv_engine.diagnostics import compare_gaps, ljung_box
@@ -68,7 +68,7 @@ def outcome(paths: Paths, benchmark: "pd.Series[float] | None") -> tuple[str, li
         rates = {"periods_per_year": paths.periods_per_year, "risk_free": paths.risk_free}
         beyond = deflate_best(median, benchmark=benchmark, **rates)
         rival = quote(beyond.benchmark)
-        measured = "Beyond that benchmark, " + ("the Sharpe" if is_one else "the median path's Sharpe")
+        measured = "Its Sharpe beyond that" if is_one else "The median path's Sharpe beyond that"
         sharpe, (low, high) = beyond.sharpe, beyond.estimate.interval()
         about = "How much the strategy moves with its benchmark. At 1 it follows in full, and at 0 not at all."
         numbers.append(Number("β to the benchmark", number_text(beyond.beta or 0), about))
@@ -79,7 +79,7 @@ def outcome(paths: Paths, benchmark: "pd.Series[float] | None") -> tuple[str, li
     elif high < 0:
         answer = f"The strategy does worse than {rival}."
     else:
-        answer = f"Against {rival}, this result could be luck."
+        answer = f"The strategy cannot be told apart from {rival}."
     return (
         f"{answer} {measured} is {number_text(sharpe)}, with a 95 % interval of {sentences.interval(low, high)}.",
         numbers,
@@ -91,7 +91,7 @@ def sharpes(study: Study) -> Panel:
     paths, forward, threshold = PathView.of(study).paths, walk_forward(study), study.settings.threshold
     n_above = int((paths.sharpe > threshold).sum())
     sentence = (
-        f"{n_above:,} of {counted(paths.n_paths, 'path')} beat a Sharpe of {number_text(threshold, 1)}. "
+        f"The Sharpe is above {number_text(threshold, 1)} on {sentences.so_many_of(n_above, paths.n_paths, 'path')}. "
         "The paths share one history, so judge luck by the interval and not by their spread."
     )
     comparison = ""

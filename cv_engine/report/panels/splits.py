@@ -1,5 +1,7 @@
 """Which rows each split trains on."""
 
+from collections.abc import Sequence
+
 from cv_engine import plot
 from cv_engine._core.wording import counted, number_text, percent_text
 from cv_engine.report.panels.panel import Chart, Number, Panel
@@ -14,7 +16,10 @@ def timeline(study: Study) -> Panel:
     view = SplitView(study)
     layout, split = view.layout, study.settings.split
     if split is None or split >= view.n_splits:
-        split = plot.telling_split(layout, view.shown)
+        drawn: Sequence[int] = view.shown
+        if view.splitter is not None and view.lit_path is not None:
+            drawn = sorted(set(view.splitter.path_splits(view.lit_path)))
+        split = plot.telling_split(layout, drawn)
     charts = [
         Chart(
             "Timeline of the splits",
@@ -24,8 +29,7 @@ def timeline(study: Study) -> Panel:
         Chart(
             "Close-up of a test block's edges",
             plot.close_up.drawing(layout, split=split, height=_HEIGHT),
-            f"Split {split:,}, row by row. A training row leaks if its features (thin bar) or its label (thick bar) "
-            "reach into the shaded test labels. Click a split to see it here.",
+            f"Split {split:,}, row by row. A training row leaks if its bars reach the shade. Click a split to see it.",
         ),
     ]
     problem = None if layout.counts.least_train else _nothing_to_train_on(view)

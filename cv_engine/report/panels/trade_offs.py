@@ -23,16 +23,18 @@ def blocks(study: Study) -> Panel:
     own = choices.loc[n_blocks].to_dict()
     numbers = [
         Number("Block length", counted(int(own["block_length"]), "period"), "The history's length, divided by S."),
-        Number("Splits", _count_text(own["splits"]), "The ways to pick half of the blocks."),
+        Number("Splits", f"{choices.at[n_blocks, 'splits']:,}", "The ways to pick half of the blocks."),
         Number(
             "Error of a block's Sharpe",
             f"± {number_text(own['sharpe_error'], 1)}",
             "The standard error of an annualised Sharpe that is measured on one block.",
         ),
     ]
-    curve = study.variants.returns().iloc[:, 0] if study.is_one_curve else None
+    curve = None
     if study.market is not None:
         curve = study.data.series(study.market).iloc[-len(periods) :]
+    elif study.has_returns:
+        curve = study.variants.returns().iloc[:, int(study.variants.sharpes().fillna(-np.inf).argmax())]
     history = plot.blocks.drawing(
         periods, n_blocks, periods_per_year=study.rates.periods_per_year, returns=curve, height=200
     )
@@ -125,11 +127,6 @@ def sharpe_by_test_groups(study: Study) -> Panel:
         sentence += f", and {number_text(found[last].summary()['mean'])} with {last}, which leave the least to train on"
     drawing = plot.sharpe_spreads.drawing({f"k = {count}": paths for count, paths in found.items()})
     return Panel([Chart("Sharpe for each k", drawing, f"{sentence}. Each dot is a path.")])
-
-
-def _count_text(count: float) -> str:
-    """The largest counts have nineteen digits."""
-    return f"{count:,.0f}" if count < 1e10 else f"over 10^{len(str(int(count))) - 1}"
 
 
 def _blocks_advice(choices: pd.DataFrame, advised: int) -> str:

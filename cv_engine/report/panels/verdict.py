@@ -1,7 +1,8 @@
 """Whether the best variant beat its benchmark by more than luck."""
 
 from cv_engine import plot
-from cv_engine._core.wording import counted, number_text, quote
+from cv_engine._core.wording import number_text, quote
+from cv_engine.backtesting import Paths
 from cv_engine.overfitting import Deflation, Verdict
 from cv_engine.report import sentences
 from cv_engine.report.panels.one_curve import sharpe_numbers
@@ -16,9 +17,10 @@ def answers(study: Study) -> Panel:
     """The three answers, the judged strategy's curve, and its Sharpe against luck."""
     verdict = study.verdict
     returns = study.variants.returns()[verdict.strategy]
-    judged = f"{quote(verdict.strategy)} is the strategy judged"
+    growth = float(Paths.of_series(returns).equity()[-1, 0])
+    judged = f"{quote(verdict.strategy)} turned 1 into {number_text(growth)}"
     if study.variants.count > 1:
-        judged += f": of the {study.variants.count:,} variants, it has the best Sharpe beyond {_rival(verdict)}"
+        judged += f". Of the {study.variants.count:,} variants, it has the best Sharpe beyond {_rival(verdict)}"
     curve = plot.growth.drawing(returns, benchmark=study.variants.benchmark(), height=_HEIGHT)
     return Panel(
         [Chart("Equity curve of the judged strategy", curve, f"{judged}."), _luck_chart(verdict, _HEIGHT)],
@@ -42,9 +44,7 @@ def one_strategy(study: Study) -> Panel:
     numbers = [*_numbers(verdict), Number("Probabilistic Sharpe (0–1)", number_text(verdict.deflation.psr), about)]
     if verdict.n_trials > 1:
         numbers.append(deflated_number(verdict.deflation))
-    unranked = (
-        "PBO needs several variants to rank. Bring the returns of each that you tried, or say how many there were."
-    )
+    unranked = "PBO needs several variants to rank. Bring the returns of each that you tried."
     return Panel([_luck_chart(verdict)], numbers, [sentences.smoothing(verdict.estimate), unranked])
 
 
@@ -52,9 +52,10 @@ def deflation(study: Study) -> Panel:
     """The deflated Sharpe against the number of trials."""
     found = study.variants.deflation(study.settings.n_trials)
     beyond = "" if found.benchmark is None else f" beyond {quote(found.benchmark)}"
+    kind = "deflated" if found.n_trials > 1 else "probabilistic"
     sentence = (
         f"{quote(found.best)} {'passes' if found.passes else 'fails'} this test. "
-        f"Its deflated Sharpe is {_dsr_text(found)}, and it takes 0.95 to pass."
+        f"Its {kind} Sharpe is {_dsr_text(found)}, and it takes 0.95 to pass."
     )
     if found.is_ruined:
         detail = "It lost everything."
@@ -96,8 +97,9 @@ def _luck_chart(verdict: Verdict, height: int = 340) -> Chart:
     if check.is_ruined or verdict.is_its_benchmark:
         sentence += verdict.answers[0][2]
     else:
+        luck = "Luck alone" if check.n_trials == 1 else f"The luckiest of {check.n_trials:,.0f} variants"
         sentence += (
-            f"With {counted(round(check.n_trials), 'variant')} tried, luck alone reaches a Sharpe of "
+            f"{luck} reaches a Sharpe of "
             f"{number_text(check.bar)} one time in twenty. This one has {number_text(check.statistic)}"
             f"{'' if verdict.benchmark is None else ' beyond its benchmark'}."
         )
