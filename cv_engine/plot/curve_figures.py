@@ -61,8 +61,8 @@ def growth(
     if np.ndim(returns) == 1 and getattr(returns, "name", None) is None:
         shown.columns = pd.Index(["The strategy"])
     traces = [
-        growth_curve(series, colour, name=plain(name, 32))
-        for (name, series), colour in zip(shown.items(), _LOOKS, strict=False)
+        growth_curve(series, colour, name=name)
+        for (_, series), name, colour in zip(shown.items(), style.distinct(shown.columns, 32), _LOOKS, strict=False)
     ]
     if benchmark is not None:
         traces.append(benchmark_curve(benchmark, shown.index))

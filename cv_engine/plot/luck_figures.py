@@ -90,4 +90,4 @@ def deflation(found: Deflation, *, height: int = 340) -> Drawing:
     ]
     across = axis("Variants tried (log scale)", type="log", dtick=math.ceil(math.log10(most) / 6))
     down = axis("Deflated Sharpe (a probability)", range=[-0.04, 1.06])
-    return drawing(traces, x=across, y=down, height=height, shapes=[rule(y=0)])
+    return drawing(traces, x=across, y=down, height=height, margin={"r": 26}, shapes=[rule(y=0)])

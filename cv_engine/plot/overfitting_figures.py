@@ -100,7 +100,7 @@ def logits(result: CSCVResult, *, n_splits: int | None = None, pbo: float | None
     label = f"<b>PBO{so_far} = {above_curve if pbo is None else pbo:.2f}</b>"
     traces = [
         steps(logit(seen), shares, style.RESULT, 3, "The winners") | {"zorder": 1},
-        steps(logit(every_rank), every_rank / n_variants, faint(style.GREY, 0.6), 1.5, "No skill"),
+        steps(logit(every_rank), every_rank / n_variants, faint(style.GREY, 0.8), 1.5, "No skill"),
         line(smooth, normal, style.GREY, width=1.5, dash="dash", name="Standard normal", hoverinfo="skip"),
         line([0, 0], [1 - above_curve, 1], style.CONTRAST, width=7, hoverinfo="skip", zorder=2),
         # No curve rises above 1, so none can strike through this label.
@@ -231,9 +231,9 @@ def winners(result: CSCVResult, *, height: int = 340) -> Drawing:
     most = ever_win.nlargest(_MOST_WINNERS)
     tips = [f"{plain(name, 80)}: {share:.1%}" for name, share in most.items()]
     bars = style.spans(np.arange(len(most)), np.zeros(len(most)), most.to_numpy(), style.RESULT, **style.hover(tips))
-    names = style.row_axis([plain(name) for name in most.index], automargin=True)
+    names = style.row_axis(style.distinct(most.index), automargin=True)
     note = f"The top {len(most)} of {len(ever_win):,} variants that ever win." if len(most) < len(ever_win) else ""
-    narrow = {"yaxis.ticktext": [plain(name, 18) for name in most.index]}
+    narrow = {"yaxis.ticktext": style.distinct(most.index, 20)}
     return drawing([bars], x=share_axis("Share of splits won"), y=names, height=height, note=note, narrow=narrow)
 
 
@@ -332,7 +332,7 @@ def split_outcome(result: CSCVResult, split: int, *, with_blocks: bool = False, 
     others = both[np.argsort(both[:, 1])[spaced(len(both), _MOST_VARIANTS)]]
     winner = int(result.winners[split])
     sides = style.joined([[0, 1]] * len(others))
-    name = f"Winner: {plain(result.names[winner], 24)}"
+    name = f"Winner: {style.distinct(result.names, 24)[winner]}"
     landing = f"<b>  rank {result.ranks[split]:,g}<br>  of {result.n_strategies:,}</b>"
     traces = [
         line(sides, style.joined(list(others)), faint(style.GREY, 0.55), width=1, hoverinfo="skip"),

@@ -117,7 +117,9 @@ def _axes(parameters: pd.DataFrame, across: Hashable | None, up: Hashable | None
 def _levels(column: "pd.Series[float]") -> tuple[Ints, list[str]]:
     """Each variant's place among a parameter's sorted values, and those values as text."""
     places, values = pd.factorize(column, sort=True, use_na_sentinel=False)
-    return places, [plain(f"{value:g}" if isinstance(value, float) else value, 14) for value in values.tolist()]
+    return places, style.distinct(
+        (f"{value:g}" if isinstance(value, float) else value for value in values.tolist()), 14
+    )
 
 
 def _level_axis(name: Hashable, levels: list[str]) -> Trace:

@@ -185,7 +185,7 @@ def sharpe_spreads(by_label: Mapping[str, Paths | Floats], *, height: int | None
     traces = [_strip(sharpes, row, None, clickable=False) for row, sharpes in enumerate(rows)]
     sampled = any(sample_note(found) for found in by_label.values() if isinstance(found, Paths))
     note = "Rows with many paths show a random sample of them." if sampled else ""
-    return _strips(traces, [style.plain(label, 24) for label in by_label], 0, height, note)
+    return _strips(traces, style.distinct(by_label, 24), 0, height, note)
 
 
 def sample_note(paths: Paths) -> str:
@@ -253,7 +253,7 @@ def _strip(sharpes: Floats, row: int, lit: int | None, *, clickable: bool) -> Tr
         shown = np.append(shown[shown != lit], lit)
     few = len(shown) <= _MOST_COLOURED
     offsets = (0.3 if few else 0.6) * ((0.5 + shown * _GOLDEN_RATIO) % 1 - 0.5)
-    colours = [style.path_colour(number) for number in shown] if clickable else style.RESULT
+    colours = [style.path_colour(number) for number in shown]
     trace = dots(sharpes[shown], row + offsets, colours)
     trace["marker"]["opacity"] = 0.9
     trace["marker"]["size"] = [20 if number == lit else 12 if few else 7 for number in shown.tolist()]

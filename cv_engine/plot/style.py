@@ -13,7 +13,9 @@ import html
 import inspect
 import re
 import textwrap
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
@@ -50,6 +52,7 @@ UNMEASURED: Trace = {"tickangle": 0, "ticklabeloverflow": "allow"}
 BY_ROW: Trace = {"hovermode": "y", "hoverdistance": -1}
 """For the layout of a figure with `row_tips`."""
 
+_WORD = re.compile(r"[^\s_/]+[\s_/]*|[\s_/]+")
 _CHARACTER_WIDTH = 7
 _LINE_HEIGHT = 16
 _NOTE_WIDTH, _NARROW_NOTE_WIDTH = 86, 54
@@ -346,6 +349,27 @@ def array(values: ArrayLike) -> Any:
 def plain(name: object, most: int = 40) -> str:
     """A user's text, shortened and made inert: Plotly renders tags, links and $…$, and fills in %{…}."""
     return html.escape(shorten(name, most), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+
+
+def distinct(names: Iterable[object], most: int = 40) -> list[str]:
+    """`plain` for names that stand together. Long ones lose first the words that all share, and none look alike."""
+    texts = [str(name) for name in names]
+    if len(texts) > 1 and max(map(len, texts)) > most:
+        split = [_WORD.findall(text) for text in texts]
+        spare = min(map(len, split)) - 1
+        head = min(_n_shared(split), spare)
+        tail = min(_n_shared([parts[::-1] for parts in split]), spare - head)
+        if spare > 0:
+            kept = ("".join(parts[head : len(parts) - tail]) for parts in split)
+            texts = ["…" * (head > 0) + text + "…" * (tail > 0) for text in kept]
+    short = [plain(text, most) for text in texts]
+    counts = Counter(short)
+    return [f"{text} ({place})" if counts[text] > 1 else text for place, text in enumerate(short, 1)]
+
+
+def _n_shared(lists: Sequence[Sequence[str]]) -> int:
+    """How many of the first words are the same in all the lists."""
+    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*lists, strict=False))))
 
 
 def clock(index: pd.Index) -> Floats:

@@ -114,7 +114,7 @@ def _ruler(block_years: float) -> list[Trace]:
     """One block as a bar, for the scale that has the guides."""
     on_ruler: Trace = {"xaxis": "x2", "yaxis": "y2", "hoverinfo": "skip"}
     colour = style.RESULT if block_years >= BLOCK_GUIDES["reasonable"] / _TRADING_DAYS else style.CONTRAST
-    caption = " One block" + " (longer than this scale)" * (block_years > _ruler_length())
+    caption = " One block, " + ("longer than this ruler" if block_years > _ruler_length() else "on a ruler of months")
     bar = style.spans([0, 0], [0, 0], [_ruler_length(), block_years], [faint(style.GREY, 0.14), faint(colour, 0.5)])
     return [bar | {"width": 1} | on_ruler, style.words([0], [0], [caption], "middle right", **on_ruler)]
 

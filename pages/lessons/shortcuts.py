@@ -73,7 +73,7 @@ def code(settings: Settings) -> str:
         "]",
         "draws = pd.concat(stacked, axis=1)",
         print_means("draws"),
-        "steps = draws.diff(axis=1)",
+        "steps = draws.diff(axis=1).iloc[:, 1:]",
         print_means("steps"),
         "cv.plot.draws(draws, steps=True).show()",
     )

@@ -56,7 +56,7 @@ def test_help_explains_each_parameter_and_a_drawing_can_go_to_a_worker(name):
 
 
 def test_names_stay_text_and_distinct():
-    names = [f'<a href="x">$%{{y}}$ a strategy with a very long name indeed, fast={fast}' for fast in (10, 20)]
+    names = [f'<a{fast} href="x">$%{{y}}$ a strategy with a very long name indeed, fast={fast}' for fast in (10, 20)]
     returns = cv.simulate_strategies(400, 2, rng=3).set_axis(names, axis=1)
     result, sweep = cv.cscv(returns, 8), pd.DataFrame({names[0]: names, names[1]: [1, 2]}, names)
     winners = plot.winners.drawing(result)
@@ -76,6 +76,20 @@ def test_names_stay_text_and_distinct():
     assert len(set(winners["layout"]["meta"]["narrow"]["yaxis.ticktext"])) == 2
 
 
+@pytest.mark.parametrize(
+    ("names", "shown"),
+    [
+        (["MA 5/20", "MA 5/40"], ["MA 5/20", "MA 5/40"]),
+        ([f"A long crossover rule fast={n}, slow=50" for n in (5, 10)], ["…fast=5, …", "…fast=10, …"]),
+        ([f"a_long_run_of_{n}_days_net_of_costs" for n in (5, 10)], ["…5_…", "…10_…"]),
+        ([f"{'x' * 20}{n}{'x' * 20}" for n in (1, 2)], [f"{'x' * 9}…{'x' * 10} ({n})" for n in (1, 2)]),
+        (["", "x" * 21], ["", f"{'x' * 9}…{'x' * 10}"]),
+    ],
+)
+def test_long_names_keep_the_part_that_tells_them_apart(names, shown):
+    assert style.distinct(names, 20) == shown
+
+
 def test_a_path_has_one_colour_everywhere():
     paths, splitter = gallery.paths(), gallery.cpcv()
     curves = [trace["line"]["color"] for trace in plot.paths.drawing(paths)["data"]]
@@ -84,6 +98,7 @@ def test_a_path_has_one_colour_everywhere():
     dots, tiles = plot.sharpes.drawing(paths)["data"][0], plot.path_map.drawing(splitter)["data"][0]
     assert dots["marker"]["color"] == [curves[path] for path in dots["customdata"]]
     assert tiles["marker"]["color"] == [style.faint(curves[path], 1) for path in tiles["customdata"]]
+    assert plot.sharpe_spreads.drawing({"Net": paths})["data"][0]["marker"]["color"] == dots["marker"]["color"]
     for path, colour in enumerate(curves):
         assert named(plot.splits.drawing(splitter, 3000, path=path))[f"Path {path}"]["fillcolor"] == colour
         assert named(plot.path_assembly.drawing(paths, path))[f"Those of path {path}"]["marker"]["color"] == colour
