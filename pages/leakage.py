@@ -1,7 +1,7 @@
 import streamlit as st
 
 from pages.lessons import assembly, counting, edges, future, reach, shortcuts, shuffling
-from pages.lessons.guessing import Lesson, draw_again
+from pages.lessons.guessing import Lesson, draw_again, reply
 from pages.ui import controls, current, show, state
 
 LESSONS: list[Lesson] = [shuffling, edges, reach, future, shortcuts, assembly, counting]
@@ -24,13 +24,16 @@ with st.container(horizontal=True, vertical_alignment="center", gap="small"):
         go_to("← Back", settings.lesson - 1)
         st.markdown(f"**{settings.lesson} of {len(LESSONS)}**", width="content")
         go_to("Next →", settings.lesson + 1)
-st.header(f"{settings.lesson}. {lesson.claim(settings)}", anchor=False)
+heading = st.container(horizontal=True, vertical_alignment="center", gap="small")
+heading.header(f"{settings.lesson}. {lesson.claim(settings)}", anchor=False)
 
 if not settings.reveal:
     lesson.ask(study)
     st.stop()
 
 draws = lesson.reveal(study)
+if outcome := reply(settings):
+    heading.markdown(outcome, width="content")
 with st.container(horizontal=True, vertical_alignment="bottom"):
     draw_again(settings)
     with st.container(width=150):

@@ -9,7 +9,7 @@ from cv_engine.examples.strategies import features_and_labels
 from cv_engine.overfitting import CSCVResult, cscv
 from cv_engine.splitting import CombinatorialPurgedCV
 
-N_ROWS, HORIZON, LOOKBACK = 1200, 5, 20
+N_ROWS, HORIZON, LOOKBACK = 1000, 5, 20
 N_STRATEGIES, N_BLOCKS, PLANTED_SHARPE = 20, 8, 2.0
 
 

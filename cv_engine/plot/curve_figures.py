@@ -19,6 +19,7 @@ from cv_engine.plot.thinning import spaced, thin
 _LOOKS = (style.RESULT, style.CONTRAST, *map(style.path_colour, (1, 2, 4)))
 _FAN_POINTS = 100
 _DRAWDOWN_BARS = 24
+_ROOM_FOR_A_LABEL = 0.1
 _WIDE_RATIO = 20
 """Curves whose highest point is this many times their lowest get a log scale."""
 
@@ -66,12 +67,14 @@ def growth(
     ]
     if benchmark is not None:
         traces.append(benchmark_curve(benchmark, shown.index))
-    shapes = [rule(y=1)]
+    shapes, down = [rule(y=1)], growth_axis(traces, fixed=mark is not None)
     if mark is not None:
+        low, high = down["range"]
+        down["range"] = [low, high + _ROOM_FOR_A_LABEL * (high - low)]
         shapes.append(style.break_line(shown.index, mark))
     note = f"The first {shown.shape[1]} of {table.shape[1]:,} series." if table.shape[1] > shown.shape[1] else ""
     across = style.time_axis(shown.index)
-    return drawing(traces, x=across, y=growth_axis(traces), height=height, note=note, shapes=shapes)
+    return drawing(traces, x=across, y=down, height=height, note=note, shapes=shapes)
 
 
 @picture

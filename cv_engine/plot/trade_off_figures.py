@@ -370,6 +370,8 @@ def fits_against_paths(choices: pd.DataFrame, *, n_groups: int, n_test_groups: i
     """
     groups, tested, paths, fits = (choices[name].to_numpy() for name in ("N", "k", "paths", "fits"))
     possible = choices["possible"].to_numpy()
+    if not possible.any():
+        raise InputError("Every N and k leaves some split with nothing to train on. Lower the horizon or the lookback.")
     tip = "N = %{customdata[0]}, k = %{customdata[1]}<br>Paths: %{x:,}<br>Model fits: %{y:,}<extra></extra>"
     same_groups = possible & (groups == n_groups)
     traces = [

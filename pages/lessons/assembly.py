@@ -35,7 +35,7 @@ def reveal(study: Study) -> dict[str, pd.DataFrame]:
     steps = live.Slider("assembly_step", high=n_groups + 1, value=step, play_ms=_STEP_MS)
     which = live.Slider("path", high=paths.n_paths - 1, value=path)
     live.panel(lessons.assembly, study, steps, which, "lesson_groups", "lesson_test_groups")
-    guessing.reply(study.settings, str(_ASKED.n_paths))
+    guessing.check(study.settings, str(_ASKED.n_paths))
     return {"Paths": paths.to_frame()}
 
 

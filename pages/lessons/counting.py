@@ -42,7 +42,7 @@ def reveal(study: Study) -> dict[str, pd.DataFrame]:
         "PBO is the probability of backtest overfitting. Over many such markets it averages "
         f"{mean_text(table['PBO'])}. One market can be far from that: nine in ten give {low} to {high}."
     )
-    guessing.reply(settings, guessing.nearest(_OPTIONS, table["PBO"].mean()))
+    guessing.check(settings, guessing.nearest(_OPTIONS, table["PBO"].mean()))
     controls.switch("plant_edge", settings)
     return {"Draws": table}
 

@@ -49,7 +49,7 @@ def reveal(study: Study) -> dict[str, pd.DataFrame]:
         Chart("Skill by the number of folds", plot.profiles.drawing(by_folds, _FOLDS), many),
     ]
     live.still(Panel(charts, side_by_side=True), key="edges")
-    guessing.reply(study.settings, guessing.nearest(_OPTIONS, at_edge.mean()))
+    guessing.check(study.settings, guessing.nearest(_OPTIONS, at_edge.mean()))
     controls.switch("plant_edge", study.settings)
     tables = {"By distance": by_distance, "By folds": by_folds}
     return {label: table.set_axis(table.columns.map(" ".join), axis=1) for label, table in tables.items()}

@@ -48,7 +48,7 @@ def reveal(study: Study) -> dict[str, pd.DataFrame]:
         higher = _higher(breaks["CPCV"] - breaks["Walk-forward"])
         sentence = f"{_EXPLANATIONS[higher]} On the same days, {_both(breaks)}"
         live.chart(plot.draws.drawing(breaks, height=170), "CPCV against walk-forward", sentence, key="break")
-        guessing.reply(settings, higher)
+        guessing.check(settings, higher)
         st.subheader("A feature that remembers everything leaks too", anchor=False)
         levels = level_draws.table()
         sentence = (

@@ -65,12 +65,16 @@ def draw_again(settings: Settings) -> None:
     st.button("Draw again", on_click=state.choose, kwargs={"seed": (settings.seed + _SEEDS_A_DRAW) % _SEEDS})
 
 
-def reply(settings: Settings, answer: str) -> None:
-    """Say whether the guess was right. The reply stays as it was, when the settings then change the answer."""
-    lesson, guess = st.session_state.get(_GUESS, (None, None))
-    if lesson == settings.lesson and guess is not None:
-        outcome = "That was right." if guess == answer else f"The answer was “{answer}”."
-        st.caption(st.session_state.setdefault(_REPLY, f"You guessed “{guess}”. {outcome}"))
+def check(settings: Settings, answer: str) -> None:
+    """Compare the guess with the answer. The reply stays as it was, when the settings then change the answer."""
+    if (guess := _guess(settings)) is not None:
+        outcome = ":green[**That was right.**]" if guess == answer else f"The answer was **“{answer}”**."
+        st.session_state.setdefault(_REPLY, f"You guessed “{guess}”. {outcome}")
+
+
+def reply(settings: Settings) -> str:
+    """What `check` made of this lesson's guess, if there was one."""
+    return "" if _guess(settings) is None else str(st.session_state.get(_REPLY, ""))
 
 
 def nearest(options: Mapping[str, float], value: float) -> str:
@@ -85,6 +89,11 @@ def script(experiments: str, *lines: str) -> str:
     if any("lay_out(" in line for line in lines):
         imports.append("from cv_engine.splitting.layout import lay_out")
     return "\n".join([*imports, "", *lines])
+
+
+def _guess(settings: Settings) -> str | None:
+    lesson, guess = st.session_state.get(_GUESS, (None, None))
+    return guess if lesson == settings.lesson else None
 
 
 def _reveal(lesson: int, key: str, asks_about: Sequence[str]) -> None:

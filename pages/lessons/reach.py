@@ -43,7 +43,7 @@ def reveal(study: Study) -> dict[str, pd.DataFrame]:
         live.panel(lessons.rows_under_rule, study, *_SLIDERS)
     with right:
         controls.select("lesson_rule", settings, radio=True)
-        guessing.reply(settings, _ANSWER)
+        guessing.check(settings, _ANSWER)
         st.subheader("How much does a short embargo flatter?", anchor=False)
         table = _draws(settings).table()
         sentence = (

@@ -61,7 +61,7 @@ def reveal(study: Study) -> dict[str, pd.DataFrame]:
             sentence += f" The largest step, {mean_text(gains[column])}, comes from {largest}."
         drawing = plot.draws.drawing(table, steps=True, height=340)
         live.chart(drawing, "The shortcuts, each on top of those above it", sentence, key="shortcuts")
-        guessing.reply(settings, largest.capitalize())
+        guessing.check(settings, largest.capitalize())
     return {"Draws": table}
 
 

@@ -49,7 +49,7 @@ def reveal(study: Study) -> dict[str, pd.DataFrame]:
     left, right = st.columns(2, gap="large")
     with left:
         live.chart(drawing, "The Sharpe that each way of testing reports", sentence, key="ladder")
-        guessing.reply(settings, guessing.nearest(_OPTIONS, shuffled.mean()))
+        guessing.check(settings, guessing.nearest(_OPTIONS, shuffled.mean()))
         controls.switch("plant_edge", settings)
     with right:
         controls.select("rung", settings)

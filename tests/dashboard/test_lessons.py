@@ -28,7 +28,7 @@ def test_a_lesson_asks_before_it_reveals(lesson, answer):
     assert "Leaking" not in str(charts(app))
     assert "±" not in words(app)
     app = guess(app, answer)
-    assert f"You guessed “{answer}”. That was right." in words(app)
+    assert f"You guessed “{answer}”. :green[**That was right.**]" in words(app)
     assert not problems(app)
     assert not app.sidebar.children
     for chart in charts(app):
@@ -49,7 +49,7 @@ def test_the_python_draws_and_prints_the_numbers_on_screen(number, capsys, monke
 
 
 def test_a_wrong_guess_is_told_the_answer():
-    assert "The answer was “3”." in words(guess(visit("leakage", lesson=6), "6"))
+    assert "The answer was **“3”**." in words(guess(visit("leakage", lesson=6), "6"))
 
 
 def test_next_and_back_start_a_lesson_afresh():
@@ -99,6 +99,11 @@ def test_lesson_6_keeps_a_link_s_path_and_step_within_the_design():
 def test_lesson_7_ends_at_the_pbo():
     *_, counted = lessons.counting(Study.of({"counted_splits": 70, "seed": 3})).charts
     assert counted.sentence.endswith(f"That share is PBO: {walkthroughs.ranking(3).pbo:.2f}.")
+
+
+def test_lesson_7_s_first_market_is_a_typical_one():
+    assert 0.4 < walkthroughs.ranking(Settings.seed).pbo < 0.6
+    assert walkthroughs.ranking(Settings.seed, edge=True).pbo < 0.1
 
 
 def test_draw_again_changes_the_picture():

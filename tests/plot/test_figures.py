@@ -158,6 +158,18 @@ def test_parameters_against_a_pivot_table():
         assert "over the other parameters" in note(drawing)
 
 
+def test_no_curve_reaches_the_label_of_a_break():
+    drawing = plot.growth.drawing(pd.Series([0.01, 0.02, -0.01] * 30), mark=85)
+    low, high = drawing["layout"]["yaxis"]["range"]
+    assert drawing["data"][0]["y"].max() < high - 0.1 * (high - low)
+
+
+def test_no_possible_choice_is_said_and_not_drawn_as_empty_axes():
+    choices = cv.trade_offs.group_choices(100, horizon=100, lookback=400)
+    with pytest.raises(cv.InputError, match="nothing to train on"):
+        plot.fits_against_paths(choices, n_groups=6, n_test_groups=2)
+
+
 def test_a_cell_of_the_map_sets_its_own_groups():
     choices = cv.trade_offs.group_choices(2000, horizon=5, lookback=20)
     cells = plot.group_map.drawing(choices, "paths")["data"][0]
