@@ -103,9 +103,9 @@ def logits(result: CSCVResult, *, n_splits: int | None = None, pbo: float | None
         steps(logit(every_rank), every_rank / n_variants, faint(style.GREY, 0.8), 1.5, "No skill"),
         line(smooth, normal, style.GREY, width=1.5, dash="dash", name="Standard normal", hoverinfo="skip"),
         line([0, 0], [1 - above_curve, 1], style.CONTRAST, width=7, hoverinfo="skip", zorder=2),
-        # No curve rises above 1, so none can strike through this label.
+        # No curve rises above 1, so none can strike through these labels.
         style.words([0], [1.07], [label], textfont={"color": style.CONTRAST, "size": 16}),
-        style.words([reach], [0.05], ["Worse half: overfit "], "middle left", textfont={"color": style.CONTRAST}),
+        style.words([reach], [1.06], ["Worse half"], "middle left", textfont={"color": style.CONTRAST}),
     ]
     if n_splits is not None:
         newest = counted_ranks[-1:]
