@@ -137,7 +137,7 @@ with picture, show.explaining():
 
 if refusal is not None and is_correction:
     refused_file(refusal, table)
-elif link is not None:
+elif link is not None and table.run is None:
     editor = readings.Editor(link, table)
     editor.columns()
     editor.options()

@@ -91,6 +91,8 @@ def read_table(
     if table.paths is None and table.run is None and table.splits is None:
         table = _with_benchmark(table, answers)
         check_series(table.returns.shape[1])
+    elif given := [name for name in ("benchmark", "capital", "roles") if getattr(answers, name)]:
+        raise InputError(f"A saved run or a table of splits is read as it is. Leave out the choice of {given[0]}.")
     return table
 
 

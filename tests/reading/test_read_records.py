@@ -120,6 +120,22 @@ def test_an_account_drawn_as_candles_is_one_strategy():
     assert_returns(table, PRICE_RETURNS["ash"])
 
 
+@pytest.mark.parametrize("newest_first", [False, True])
+@pytest.mark.parametrize(("name", "amount"), [("deposit", 500), ("withdrawals", -150), ("total_contributions", 500)])
+def test_money_paid_in_or_out_is_no_gain_or_loss(name, amount, newest_first):
+    flows, values = pd.Series(np.where(np.arange(80) % 20 == 10, amount, 0), DAYS), [1000.0]
+    for gain, flow in zip(RETURNS["ash"].iloc[1:], flows.iloc[1:], strict=True):
+        values.append(values[-1] * (1 + gain) + flow)
+    frame = pd.DataFrame({"equity": values, name: flows.cumsum() if "total" in name else flows.abs()}, DAYS)
+    assert_returns(read(frame[::-1] if newest_first else frame), RETURNS["ash"].iloc[1:])
+    assert_returns(read(frame.assign(equity=EQUITY)), PRICE_RETURNS["ash"])
+
+
+def test_a_choice_that_splits_cannot_follow_is_refused():
+    with pytest.raises(InputError, match="Leave out the choice of benchmark"):
+        read(RETURNS.rename(columns={"ash": "return"}).assign(split=0), benchmark="birch")
+
+
 def test_summary_sheets_are_passed_over():
     summary = pd.DataFrame(RETURNS.to_numpy()[:12], [f"Ratio {letter}" for letter in "abcdefghijkl"])
     table = read(workbook({"Performance": summary, "Risk": summary, "Curve": EQUITY}))

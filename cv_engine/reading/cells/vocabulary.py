@@ -54,6 +54,7 @@ _WORDS = {
     "profit": "pnl pl profit profits profitloss gainloss 盈亏 损益 利润 获利 收益额",
     "capital": "initialcapital startingcapital initialdeposit initialbalance startingbalance initialcash "
     "initialequity 初始资金 起始资金 本金",
+    "cash flow": "deposit deposits withdrawal withdrawals contribution contributions netflow 入金 出金",
     "cost": "commission commissions fee fees swap taxes 手续费 佣金 库存费",
     "part": "cash drawdown drawdowns dd underwater runup peak hwm watermark turnover count trades position "
     "positions holdings exposure leverage margin cost costs tax slippage dividend dividends volume amount shares "
@@ -81,11 +82,11 @@ Nor is a "statistic", but strategies are often named after one.
 """
 WORTH = ("account", "balance", "fund unit")
 RESULT = (*WORTH, "strategy", "return", "profit")
-ASIDE = ("part", "cost", "capital")
+ASIDE = ("part", "cost", "capital", "cash flow")
 _MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 _RUN_TOGETHER = re.compile(r"\b(cum|log|net)(?=ret|pnl|profit)|\b(pnl)(?=comm)")
 _CHINESE_WORDS = re.compile("|".join(sorted((word for word in _MEANINGS if not word.isascii()), key=len, reverse=True)))
-_OWN_WORDS = ("index", "index detail", "equal weights", "statistic", "part", "cost")
+_OWN_WORDS = ("index", "index detail", "equal weights", "statistic", "part", "cost", "cash flow")
 """Known words that still tell one strategy's name from another's."""
 
 _BRACKETED = re.compile(r"\(.*?\)|\[.*?\]")

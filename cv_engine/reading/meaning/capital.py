@@ -1,11 +1,11 @@
-"""The capital that profits in money were earned on."""
+"""The capital that profits in money were earned on, and what was paid in or out later."""
 
 import math
 import re
 
 import numpy as np
 
-from cv_engine._core.checks import Floats
+from cv_engine._core.checks import Floats, Ints
 from cv_engine._core.wording import quote
 from cv_engine.reading.ambiguity import Ambiguity
 from cv_engine.reading.cells.numbers import NumberReader
@@ -16,6 +16,8 @@ from cv_engine.reading.meaning.trades import deposit_rows
 
 _LABELLED_AMOUNT = re.compile(r"(\D+)(\d(?:[\d.,']| (?=\d{3}))*)")
 _WORST_FIT = 0.02
+_EXPLAINED = 0.75
+"""Cash flows are real if, without them, the account changes by at most this share as much on their dates."""
 
 
 def find_capital(money: Candidate, candidates: list[Candidate], numbers: NumberReader) -> float:
@@ -43,6 +45,29 @@ def find_capital(money: Candidate, candidates: list[Candidate], numbers: NumberR
         "capital",
         {f"{least * times:,}": float(least * times) for times in (10, 100, 1000, 1)},
     )
+
+
+def without_cash_flows(
+    account: Floats, order: Ints, candidates: list[Candidate], numbers: NumberReader, notes: list[str]
+) -> Floats:
+    """The account's values as they would be had nothing been paid in or out. `order` puts its rows oldest first."""
+    columns = [each.column for each in candidates if each.name.ending == "cash flow" and each.role == "ignored"]
+    if not columns or not len(known := order[account[order] > 0]):
+        return account
+    changes = gains = np.diff(account[known])
+    for column in columns:
+        stated = np.nan_to_num(numbers.peek(column, known))
+        # A withdrawal may lack its minus sign, and the column may be a running total.
+        ways = [sign * flows for flows in (stated[1:], np.diff(stated)) for sign in (1, -1)]
+        flows = min(ways, key=lambda flows: float(np.abs(gains - flows).sum()))
+        if np.abs(gains - flows)[flows != 0].sum() < _EXPLAINED * np.abs(gains)[flows != 0].sum():
+            gains = gains - flows
+            notes.append(f"The amounts in {quote(column.name)} are paid in or out, and are no gains or losses.")
+    if gains is changes:
+        return account
+    adjusted = account.copy()
+    adjusted[known[1:]] = account[known[0]] * np.cumprod(1 + gains / account[known[:-1]])
+    return adjusted
 
 
 def _whole_of(parts: Floats, shares: Floats) -> float:

@@ -16,7 +16,7 @@ from cv_engine.reading.cells.spelling import Content
 from cv_engine.reading.files.grid import matches
 from cv_engine.reading.files.limits import check_series
 from cv_engine.reading.meaning.candidates import Candidate, blank_missing_codes, gather
-from cv_engine.reading.meaning.capital import find_capital
+from cv_engine.reading.meaning.capital import find_capital, without_cash_flows
 from cv_engine.reading.meaning.conversion import DIVISORS, PER_PERIOD, Series, allow_for_splits, to_returns
 from cv_engine.reading.meaning.panels import arrange
 from cv_engine.reading.meaning.records import refuse_other_records
@@ -154,6 +154,9 @@ class _Proposal:
         values = np.array([numbers.read(column) for column in columns])
         if rows.are_trades or rows.entries is not None:
             values[0] = trade_results(used[0], self.candidates, numbers, rows, notes)
+        is_one_account = not rows.panel and [each.role for each in used].count("strategy") == 1
+        if is_one_account and units[0] == "value":
+            values[0] = without_cash_flows(values[0], rows.one_series, self.candidates, numbers, notes)
         suspects = np.flatnonzero(np.fmin.reduce(values, axis=1) < -1)
         if codes := sum(blank_missing_codes(values[at]) for at in suspects if "money" not in units[at]):
             notes.append(f"Codes such as -99.99 count as missing: {counted(codes, 'cell')}.")
