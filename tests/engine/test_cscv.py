@@ -284,3 +284,11 @@ def test_a_value_that_is_not_finite_is_refused_by_column_and_row(row, value, wor
 def test_what_cannot_be_ranked_is_refused_with_the_reason(returns, options, message):
     with pytest.raises(ValueError, match=message):
         cscv(returns, **options)
+
+
+def test_the_rules_of_pypbo_and_of_r_differ_from_ours_by_half_the_median_rank():
+    """The example of docs/method.md. Both rank from the worst; pypbo divides by M + 1, and R's pbo by M."""
+    result = cscv(np.random.default_rng(3).standard_normal((1000, 5)) * 0.01, 10)
+    pypbo, r_pbo = (np.mean((6 - result.ranks) / divisor <= 0.5) for divisor in (6, 5))
+    assert np.round([result.pbo, pypbo, r_pbo], 2).tolist() == [0.57, 0.86, 0.28]
+    assert pypbo - result.pbo == pytest.approx(result.share_at_zero / 2) == result.pbo - r_pbo
