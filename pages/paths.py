@@ -69,9 +69,10 @@ with st.sidebar:
     controls.data(study)
     if study.can_be_split_again:
         controls.embargo(settings)
-    if not study.is_one_curve:
-        controls.number("path", settings, placeholder="none")
-    controls.rates(study)
+    if study.has_returns:
+        if not study.is_one_curve:
+            controls.number("path", settings, placeholder="none")
+        controls.rates(study)
 
 tabs = one_history(study) if study.is_one_curve else many_paths(study)
 with show.open_tab("paths_tab", settings, tabs) as tab:

@@ -41,8 +41,9 @@ with st.sidebar:
             controls.embargo(settings)
         if settings.scheme == "rolling":
             controls.slider("window_groups", settings, high=settings.n_groups - 1)
-    st.button("Textbook example", on_click=state.choose, kwargs=TEXTBOOK, help="2,000 rows and a max(h, w) embargo.")
-    controls.number("n_periods", settings, placeholder="from the data")
+        about = "2,000 rows and a max(h, w) embargo."
+        st.button("Textbook example", on_click=state.choose, kwargs=TEXTBOOK, help=about)
+        controls.number("n_periods", settings, placeholder="from the data")
     if settings.n_periods is None:
         controls.data(study)
 

@@ -54,7 +54,7 @@ def give_verdict(study: Study) -> None:
         controls.variants(study, live_sliders=False)
     words, trials = st.columns([3, 1], vertical_alignment="bottom")
     with words:
-        show.title("Can this backtest be believed?", sentences.whose_variants(study))
+        show.title("Can this backtest be believed?", sentences.whose_verdict(study))
     with trials:
         controls.trials(study)
     answers = result_of(workers.submit_frame(verdict.answers, study)).rest.answers
@@ -93,7 +93,9 @@ if study.settings.source != "file":
 elif study.has_returns:
     give_verdict(study)
 else:
+    with st.sidebar:
+        controls.data(study)
     show.title("Can this backtest be believed?", sentences.whose(study))
-    st.text("This table lists splits but no returns. Add a column called return to its test rows for a verdict.")
+    st.text("This table lists splits but no returns. Add a column called “return” to its test rows for a verdict.")
     show.link("splits", "Check these splits for leaks")
     uploads.drop_box()

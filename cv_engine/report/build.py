@@ -100,6 +100,7 @@ class Report:
             panels={key: [make(maker, self.study) for maker in section.makers] for key, section in shown.items()},
             scripts=[get_plotlyjs(), DRAWING_SCRIPT],
             to_json=lambda drawing: to_json(drawing).decode(),
+            cell_text=_cell_text,
             most_rows=_MOST_TABLE_ROWS,
         )
 
@@ -118,7 +119,13 @@ def _outline(study: Study) -> Iterator[_Entry]:
     table, judged = study.data.table, study.has_returns
     of_paths, of_variants = sentences.whose(study), sentences.whose_variants(study)
 
-    yield "verdict", "The verdict", of_variants, [verdict.answers] * judged, summaries.verdict if judged else None
+    yield (
+        "verdict",
+        "The verdict",
+        sentences.whose_verdict(study),
+        [verdict.answers] * judged,
+        summaries.verdict if judged else None,
+    )
 
     makers: list[PanelMaker] = []
     if study.is_one_curve:
@@ -147,15 +154,23 @@ def _outline(study: Study) -> Iterator[_Entry]:
     yield "data", "The data and the settings", "", [_data_and_settings], summaries.data
 
 
+def _cell_text(value: float) -> str:
+    return f"{value:zg}".replace("-", "−")
+
+
 def _blind_spots(study: Study) -> Panel:
-    return Panel(sentences=[" ".join(overfitting.BLIND_SPOTS)])
+    return Panel(sentences=["What PBO cannot see:", *(f"• {line}" for line in overfitting.BLIND_SPOTS)])
 
 
 def _data_and_settings(study: Study) -> Panel:
     rows = []
     for name, value in summaries.settings_that_apply(study).items():
         control = CONTROLS[name]
-        text = f"{value:g}" if isinstance(value, float) else str(value)
+        text = (
+            _cell_text(round(value, 0 if name == "periods_per_year" and value > 10 else 4))
+            if isinstance(value, float)
+            else str(value)
+        )
         rows.append((control.label, (control.choices or {}).get(text, text)))
     words = [sentences.data(study), " ".join(study.data.table.notes)]
     return Panel(sentences=words, tables=[pd.DataFrame(rows, columns=["Setting", "Value"])])

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from cv_engine._core.errors import InputError
 from cv_engine._core.wording import counted, number_text, quote, time_text
 from cv_engine.sharpe import SharpeEstimate
 from cv_engine.study.settings import CONTROLS, EXAMPLES
@@ -30,9 +31,20 @@ def whose_variants(study: Study) -> str:
     if not study.has_returns:
         return whose(study)
     if study.variants.are_paths:
-        return _own(study, "The median of your saved paths")
+        is_one = study.data.returns.shape[1] == 1
+        return _own(study, "Your saved path" if is_one else "The median of your saved paths")
     names = study.data.window().returns.columns
     return _own(study, f"Your strategy {quote(names[0])}" if len(names) == 1 else _count_variants(study).capitalize())
+
+
+def whose_verdict(study: Study) -> str:
+    """The same, and which of several variants is judged."""
+    if not study.has_variants:
+        return whose_variants(study)
+    try:
+        return f"{whose_variants(study)} The best of them is {quote(study.variants.deflation(None).best)}."
+    except InputError:  # The verdict's own panel says why.
+        return whose_variants(study)
 
 
 def of_length(study: Study, n_periods: int) -> str:

@@ -91,7 +91,7 @@ class Variants:
         if table.run is not None and table.run.has_costs:
             return table.run.variants_at(self.cost_bps).iloc[: len(self.data.returns)]
         if self.data.returns.columns.empty:
-            raise InputError("This table lists splits but no returns. Add a column called return to its test rows.")
+            raise InputError("This table lists splits but no returns. Add a column called “return” to its test rows.")
         return self.data.window().returns
 
     def benchmark(self, dates: pd.Index | None = None) -> "pd.Series[float] | None":

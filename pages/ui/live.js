@@ -197,11 +197,11 @@ class LivePanel {
     const figures = this.chartsBox.children;
     this.chartsBox.classList.toggle("cv-side-by-side", sideBySide);
     while (figures.length > charts.length) this.removeChart(this.chartsBox.lastChild);
-    charts.forEach(({ name, drawing, sentence }, place) => {
+    charts.forEach(({ name, drawing, sentence, hint }, place) => {
       const figure = figures[place] ?? add(this.chartsBox, "figure");
       const plot = figure.firstChild ?? add(figure, "div", "cv-plot");
       Object.assign(plot, { role: "img", ariaLabel: name }).style.height ||= `${drawing.layout.height}px`;
-      (figure.children[1] ?? add(figure, "figcaption")).textContent = sentence;
+      (figure.children[1] ?? add(figure, "figcaption")).textContent = `${sentence} ${hint}`.trim();
     });
     if (charts.length > 0) await loadPlotly(this.data.plotly);
     if (charts === this.frame.charts) await Promise.all(charts.map((chart, place) => this.draw(figures[place].firstChild, chart)));

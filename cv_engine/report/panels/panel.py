@@ -24,11 +24,16 @@ class Number:
 
 @dataclass(frozen=True)
 class Chart:
-    """A drawing from `cv_engine.plot`. `name` is what a screen reader calls it, and `sentence` says what to see."""
+    """A drawing from `cv_engine.plot`.
+
+    `name` is what a screen reader calls it, and `sentence` says what to see. `hint` says what a click does, so only
+    a page shows it.
+    """
 
     name: str
     drawing: Mapping[str, Any]
     sentence: str = ""
+    hint: str = ""
 
 
 @dataclass(frozen=True)

@@ -154,7 +154,7 @@ def haircuts(study: Study) -> Panel:
         stages = {"Before costs": paths.with_costs(0), "After costs": paths}
     which = "the Sharpe" if paths.n_paths == 1 else "the median path's Sharpe"
     sentence = f"After your haircuts, {which} is {number_text(float(np.median(after)))}."
-    thumbs = ", ".join(f"{name} × {factor:.2f}" for name, factor in RULES_OF_THUMB.items())
+    thumbs = "; ".join(f"{name} × {factor:.2f}" for name, factor in RULES_OF_THUMB.items())
     return Panel(
         [
             Chart(

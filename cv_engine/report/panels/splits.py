@@ -29,7 +29,8 @@ def timeline(study: Study) -> Panel:
         Chart(
             "Close-up of a test block's edges",
             plot.close_up.drawing(layout, split=split, height=_HEIGHT),
-            f"Split {split:,}, row by row. A training row leaks if its bars reach the shade. Click a split to see it.",
+            f"Split {split:,}, row by row. A training row leaks if its bars reach the shade.",
+            "Click a split to see it.",
         ),
     ]
     problem = None if layout.counts.least_train else _nothing_to_train_on(view)
@@ -40,8 +41,8 @@ def path_map(study: Study) -> Panel:
     """Which path each tested group joins."""
     view = SplitView(study)
     drawing = plot.path_map.drawing(view.layout, numbers=view.shown, path=view.lit_path)
-    sentence = "A path takes each group once, from a split that tests it. Click a tile to light up its path."
-    return Panel([Chart("Path map", drawing, sentence)])
+    sentence = "A path takes each group once, from a split that tests it."
+    return Panel([Chart("Path map", drawing, sentence, "Click a tile to light up its path.")])
 
 
 def _counts(view: SplitView) -> list[Number]:

@@ -79,6 +79,7 @@ def groups(study: Study) -> Panel:
                 choices, study.settings.map_quantity, current=current, recommended=advised, height=340
             ),
             _groups_advice(choices, advised),
+            "Click a cell to use it.",
         ),
     ]
     actions = []
@@ -158,10 +159,10 @@ def _own_groups(choices: pd.DataFrame, n_groups: int, n_test_groups: int) -> str
 
 
 def _groups_advice(choices: pd.DataFrame, advised: tuple[int, int] | None) -> str:
-    blanks = "" if choices["possible"].all() else " A blank one leaves nothing to train on."
+    blanks = "" if choices["possible"].all() else " A blank cell leaves nothing to train on."
     if advised is None:
-        return f"No choice trains on two thirds of the rows, so lower h or w. Click a cell to use it.{blanks}"
+        return f"No choice trains on two thirds of the rows, so lower h or w.{blanks}"
     return (
         f"Start with N = {advised[0]} and k = {advised[1]}. That gives the most paths for at most 100 fits, and still "
-        f"trains on two thirds of the rows. Click a cell to use it.{blanks}"
+        f"trains on two thirds of the rows.{blanks}"
     )
