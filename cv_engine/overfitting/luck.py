@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from cv_engine._core.checks import Floats, Seed, real_number, returns_frame, whole_number
-from cv_engine._core.wording import counted, number_text, quote
+from cv_engine._core.wording import counted, number_text, percent_text, quote
 from cv_engine.overfitting._memory import memory_p_value, stretch_sums
 from cv_engine.overfitting._search import Search
 from cv_engine.overfitting.no_skill import LEVEL
@@ -102,9 +102,11 @@ class RealityCheck:
         """The grounds for `passes`, in words."""
         if self.is_ruined:
             return "It lost everything."
-        chance = "under 0.001" if self.p_value < 0.001 else f"{self.p_value:.3f}"
-        tried = counted(round(self.n_trials), "variant")
-        return f"With {tried} tried, the chance that luck alone does as well is {chance}."
+        # Rounded up, so that a p-value just above the level does not read as the level.
+        rounded = math.ceil(round(1000 * self.p_value, 6)) / 1000
+        chance = "under 0.1 %" if self.p_value < 0.001 else percent_text(rounded, 1 if rounded < 0.1 else 0)
+        tried = f", given the {counted(round(self.n_trials), 'variant')} tried" if round(self.n_trials) > 1 else ""
+        return f"Luck alone does as well {chance} of the time{tried}."
 
     def __repr__(self) -> str:
         rival = "cash" if self.benchmark is None else quote(self.benchmark)

@@ -127,7 +127,7 @@ class PBOTest:
             case "overfit":
                 return f"PBO is {pbo}: the winner does no better than a random pick. No skill gives {low} to {high}."
             case "could be luck":
-                return f"PBO is {pbo}, within {band}, so this could be luck."
+                return f"PBO is {pbo}, and luck alone gives {low} to {high}."
             case "memory":
                 return f"PBO is {pbo}. {self.withheld}"
 

@@ -15,7 +15,7 @@ from cv_engine._core.checks import Seed, one_of, real_number, returns_frame, ris
 from cv_engine._core.errors import InputError
 from cv_engine._core.moments import METRICS, Metric
 from cv_engine._core.periods import year_length
-from cv_engine._core.wording import number_text, percent_text, quote
+from cv_engine._core.wording import counted, number_text, percent_text, quote
 from cv_engine.backtesting.paths import Paths
 from cv_engine.overfitting._search import Search
 from cv_engine.overfitting.deflation import Deflation
@@ -34,6 +34,8 @@ FEWEST_PERIODS = 12
 _NEAR_MISS = 0.10
 _NEARLY_ALL = 0.9
 _FEWEST_BLOCKS = 4
+_MOST_MONTHS = 24
+"""A shorter record is given in months."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,11 +127,7 @@ class Verdict:
             return self.years
         if self.is_its_benchmark:
             return math.nan
-        # Luck's reach and the error both shrink with the root of the length.
-        sharpe, error = self._beyond.sharpe, float(self._beyond.error_quantile(1 - LEVEL))
-        to_show = (self.check.bar / sharpe) ** 2 if sharpe > 0 else math.inf
-        to_rule_out = (error / (GOOD_SHARPE - sharpe)) ** 2 if sharpe < GOOD_SHARPE else math.inf
-        return max(self.years * min(to_show, to_rule_out), FEWEST_PERIODS / self._beyond.periods_per_year)
+        return max(min(self._years_to_show, self._years_to_rule_out), FEWEST_PERIODS / self._beyond.periods_per_year)
 
     @property
     def beats_benchmark(self) -> Answer:
@@ -177,6 +175,9 @@ class Verdict:
 
     def __repr__(self) -> str:
         lines = [f"{quote(self.strategy)}: {self.estimate!r}"]
+        if self.beta is not None:
+            beta, beyond = number_text(self.beta), number_text(self._beyond.sharpe)
+            lines.append(f"Its β to {self._rival} is {beta}, and what is left has a Sharpe of {beyond}.")
         for number, (question, answer, reason) in enumerate(self.answers, start=1):
             lines.append(f"{number}. {question} {answer.capitalize()}.")
             lines.append(textwrap.fill(reason, 100, initial_indent="   ", subsequent_indent="   "))
@@ -185,6 +186,18 @@ class Verdict:
     @property
     def _beyond(self) -> SharpeEstimate:
         return self.deflation.estimate
+
+    @property
+    def _years_to_show(self) -> float:
+        """Luck's reach shrinks with the root of the length."""
+        sharpe = self._beyond.sharpe
+        return self.years * (self.check.bar / sharpe) ** 2 if sharpe > 0 else math.inf
+
+    @property
+    def _years_to_rule_out(self) -> float:
+        """So does the error."""
+        sharpe, error = self._beyond.sharpe, float(self._beyond.error_quantile(1 - LEVEL))
+        return self.years * (error / (GOOD_SHARPE - sharpe)) ** 2 if sharpe < GOOD_SHARPE else math.inf
 
     @property
     def _has_few_periods(self) -> bool:
@@ -200,30 +213,32 @@ class Verdict:
         if self.is_its_benchmark:
             return f"It moves exactly with {self._rival}, so it takes no risk of its own to test."
         found = self.check.reason
+        if self.beats_benchmark == "no" and self.long_enough == "no":
+            found += " So far it shows no edge, though a longer record might."
         if self.beta is None:
             return f"{found} There is no benchmark, and anything long a rising market beats cash."
-        beyond = (
-            f"Its β is {number_text(self.beta)}, and what is left has a Sharpe of {number_text(self._beyond.sharpe)}."
-        )
         if self.years < _NEARLY_ALL * self.estimate.years:
             found += f" The benchmark covers only {percent_text(self.years / self.estimate.years)} of the record."
-        return f"{beyond} {found}"
+        return found
 
     def _length_reason(self) -> str:
         if self.check.is_ruined:
             return "An account that has lost everything cannot recover."
         if self.is_its_benchmark:
             return f"Nothing varies beyond {self._rival}, so no length can be worked out."
-        years = number_text(self.years, 1 if self.years >= 0.5 else 2)
         if self._has_few_periods:
             return f"It has {self._beyond.n_obs} returns, and fewer than {FEWEST_PERIODS} settle nothing."
-        if self.long_enough == "no":
-            # Rounded up, so that the years needed never read as the years at hand.
-            needed = number_text(math.ceil(10 * self.years_needed + 0.5) / 10, 1)
-            return f"It covers {years} years. If this Sharpe held, about {needed} years would settle the matter."
-        if self.check.passes:
-            return f"Its {years} years are enough to tell this Sharpe from luck."
-        return f"Its {years} years are enough to rule out a Sharpe as high as {GOOD_SHARPE:g} beyond {self._rival}."
+        can_show = self.check.passes if self.long_enough == "yes" else self._years_to_show <= self._years_to_rule_out
+        aim = "tell this Sharpe from luck" if can_show else f"rule out a Sharpe of {GOOD_SHARPE:g} beyond {self._rival}"
+        months = round(12 * self.years)
+        length = counted(months, "month") if 1 <= months < _MOST_MONTHS else f"{number_text(self.years, 1)} years"
+        if not months:
+            length = counted(self._beyond.n_obs, "period")
+        if self.long_enough == "yes":
+            return f"It covers {length}, enough to {aim}."
+        # Rounded up, so that the years needed never read as the years at hand.
+        needed = number_text(math.ceil(10 * self.years_needed + 0.5) / 10, 1)
+        return f"It covers {length}. At this pace, it would take about {needed} years to {aim}."
 
 
 def judge(

@@ -1,6 +1,7 @@
 """`judge`: the rule behind each answer, odd inputs, and how seldom it sees an edge in noise."""
 
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -223,3 +224,16 @@ def test_percent_in_the_benchmark_or_the_rate_alone_is_refused():
         cv.judge(curve(1), benchmark=100 * curve(1, seed=1))
     with pytest.raises(cv.InputError, match="400 % a year"):
         cv.judge(curve(1), risk_free=4)
+
+
+@pytest.mark.parametrize(
+    ("sharpe", "n_periods", "words"),
+    [
+        (0.8, 252, r"It covers 12 months\. .* years to tell this Sharpe from luck"),
+        (0.1, 504, r"It covers 2\.0 years\. .* years to rule out a Sharpe of 1 beyond cash"),
+        (1.5, 2520, r"It covers 10\.0 years, enough to tell this Sharpe from luck"),
+        (0.1, 2520, r"It covers 10\.0 years, enough to rule out a Sharpe of 1"),
+    ],
+)
+def test_the_third_reason_says_what_the_years_would_settle(sharpe, n_periods, words):
+    assert re.match(words, cv.judge(curve(sharpe, n_periods), periods_per_year=252).answers[2][2])
