@@ -20,6 +20,8 @@ from cv_engine.study.study import Study
 _SIGNATURE, _SIGNATURE_WITHIN = b"<title>Backtest report: ", 1000
 """What tells an earlier report, of any version, from some other file; and how many bytes in it stands at most."""
 _MOST_TABLE_ROWS = 200
+_WHOLE_FROM = 100
+"""A setting this large, such as 261.04 periods a year, is shown without decimals."""
 _NEVER_A_CAUSE = {"n_trials", "subject", "seed", "risk_free_percent", "periods_per_year", "threshold"}
 """Settings that cannot be why a section is missing."""
 
@@ -119,15 +121,10 @@ def _outline(study: Study) -> Iterator[_Entry]:
     table, judged = study.data.table, study.has_returns
     of_paths, of_variants = sentences.whose(study), sentences.whose_variants(study)
 
-    yield (
-        "verdict",
-        "The verdict",
-        sentences.whose_verdict(study),
-        [verdict.answers] * judged,
-        summaries.verdict if judged else None,
-    )
+    makers: list[PanelMaker] = [verdict.answers] * judged
+    yield "verdict", "The verdict", sentences.whose_verdict(study), makers, summaries.verdict if judged else None
 
-    makers: list[PanelMaker] = []
+    makers = []
     if study.is_one_curve:
         makers = [one_curve.growth, one_curve.by_group, one_curve.resampled, paths.statistics]
     elif judged:
@@ -155,7 +152,7 @@ def _outline(study: Study) -> Iterator[_Entry]:
 
 
 def _cell_text(value: float) -> str:
-    return f"{value:zg}".replace("-", "−")
+    return f"{value:z,.10g}".replace("-", "−")
 
 
 def _blind_spots(study: Study) -> Panel:
@@ -166,11 +163,9 @@ def _data_and_settings(study: Study) -> Panel:
     rows = []
     for name, value in summaries.settings_that_apply(study).items():
         control = CONTROLS[name]
-        text = (
-            _cell_text(round(value, 0 if name == "periods_per_year" and value > 10 else 4))
-            if isinstance(value, float)
-            else str(value)
-        )
+        text = str(value)
+        if isinstance(value, float):
+            text = _cell_text(round(value) if value > _WHOLE_FROM else round(value, 4))
         rows.append((control.label, (control.choices or {}).get(text, text)))
     words = [sentences.data(study), " ".join(study.data.table.notes)]
     return Panel(sentences=words, tables=[pd.DataFrame(rows, columns=["Setting", "Value"])])

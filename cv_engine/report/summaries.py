@@ -18,7 +18,7 @@ _OF_THE_VERDICT = (
 )
 _OF_THE_DEFLATION = (
     *("sharpe", "n_obs", "periods_per_year", "n_columns", "n_trials", "trials_variance", "psr", "dsr"),
-    *("expected_max_sharpe", "min_track_record_years", "min_backtest_years", "benchmark", "beta"),
+    *("expected_max_sharpe", "min_track_record_years", "min_backtest_years", "benchmark", "beta", "effective_trials"),
 )
 
 

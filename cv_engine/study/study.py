@@ -142,7 +142,7 @@ class Study:
 
 
 def _subject(chosen: Mapping[str, Any], data: Dataset) -> str:
-    """Whether the series are strategies or a market. Asking for an example strategy says that they are a market."""
+    """Whether the series are strategies or a market. Choosing an example strategy or its series says "market"."""
     table = data.table
     if table.paths is not None or table.run is not None or table.returns.columns.empty:
         return "strategy"
@@ -150,7 +150,7 @@ def _subject(chosen: Mapping[str, Any], data: Dataset) -> str:
         return str(chosen["subject"])
     if "strategy" in chosen:
         return "market" if chosen["strategy"] in EXAMPLES else "strategy"
-    return table.subject
+    return "market" if "series" in chosen else table.subject
 
 
 @cached

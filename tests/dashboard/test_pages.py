@@ -48,6 +48,7 @@ def test_a_fault_in_the_program_is_not_shown_as_advice(monkeypatch):
     ("page", "query", "remedy"),
     [
         ("splits", {"T": 100, "w": 500}, "Lower the feature lookback w"),
+        ("splits", {"T": 24, "N": 2, "k": 1}, "Lower the feature lookback w"),
         ("splits", {"T": 100, "h": 250}, "Lower the label horizon h"),
         ("splits", {"T": 100, "h": 250, "scheme": "expanding"}, "Lower the label horizon h"),
         ("paths", {**SMALL, "w": 500}, "lookback"),

@@ -79,6 +79,8 @@ def _leaks(view: SplitView) -> str:
         if counts.leaking:
             return f"Your splits leak. {gaps}, each trains on {_rows(counts.leaking)} that touch a test label."
         return f"Your splits do not leak. {gaps}, no training row touches a test label."
+    if not counts.train:
+        return "The gaps leave no training rows at all."
     if counts.leaking:
         return f"This embargo rule leaks. Each split trains on {_rows(counts.leaking)} that touch a test label."
     lost = percent_text((counts.purged + counts.embargoed) / len(view.periods), 1)
@@ -86,14 +88,18 @@ def _leaks(view: SplitView) -> str:
 
 
 def _nothing_to_train_on(view: SplitView) -> str:
-    settings, counts = view.study.settings, view.layout.counts
+    settings = view.study.settings
     if view.is_users:
         return "At least one split in your table has no training rows."
     if settings.is_walk_forward:
         return "The first split has nothing left to train on. Lower the label horizon h, or the groups N."
-    embargoes = {"periods": "the embargo E", "share": "the embargo's share"}
-    culprit = embargoes.get(settings.embargo_rule, "the feature lookback w")
-    if counts.purged >= counts.embargoed:
-        culprit = "the label horizon h"
+    gaps = {"the label horizon h": 2 * settings.horizon}  # It is purged on both sides of a block.
+    if settings.embargo_rule == "periods":
+        gaps["the embargo E"] = settings.embargo_periods
+    elif settings.embargo_rule == "share":
+        gaps["the embargo's share"] = round(len(view.periods) * settings.embargo_percent / 100)
+    elif settings.embargo_rule != "none":
+        gaps["the feature lookback w"] = settings.lookback
+    culprit = max(gaps, key=gaps.__getitem__)
     other = ", or the test groups k" if settings.scheme == "cpcv" and settings.n_test_groups > 1 else ""
     return f"At least one split has nothing left to train on. Lower {culprit}{other}."

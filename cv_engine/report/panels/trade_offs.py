@@ -79,7 +79,7 @@ def groups(study: Study) -> Panel:
                 choices, study.settings.map_quantity, current=current, recommended=advised, height=340
             ),
             _groups_advice(choices, advised),
-            "Click a cell to use it.",
+            "Click a cell to use it." if choices["possible"].any() else "",
         ),
     ]
     actions = []
