@@ -90,7 +90,7 @@ def test_flags_give_a_column_its_role(file, capsys):
         (["--test-groups", "6"], "below the 6 groups"),
         (["--lookback", "500"], "no training rows"),
         (["--cost-bps", "5"], "no positions"),
-        (["--series", "v1", "--subject", "strategy"], "--subject"),
+        (["--series", "v1", "--strategy", "columns"], "--subject"),
         (["--series", "nope", "--strategy", "ridge"], "no series"),
         (["--embargo", "some"], "must be one of"),
         (["--roles", "v1=boss"], "one of strategy"),
