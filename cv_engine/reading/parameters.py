@@ -42,10 +42,19 @@ def parse_parameters(names: Iterable[object], levels: Sequence[str] = ()) -> pd.
         found = pd.DataFrame([dict(zip(levels, text.split("/"), strict=True)) for text in texts], index)
     elif _most(map(_PAIR.search, texts)):
         found = pd.DataFrame([{key.strip("_"): value for key, value in _PAIR.findall(text)} for text in texts], index)
+        found = _without_title(found)
     else:
         found = _from_numbers(texts, index)
     varying = {name: _as_numbers(values) for name, values in found.items() if values.nunique() > 1}
     return pd.DataFrame(varying) if varying else None
+
+
+def _without_title(found: pd.DataFrame) -> pd.DataFrame:
+    """In "Crossover fast=5, slow=50" the first parameter is "fast", since the others are single words too."""
+    first, *others = map(str, found.columns)
+    word = first.rpartition(" ")[2]
+    has_title = others and word not in others and not any(" " in other for other in others)
+    return found.rename(columns={first: word}) if has_title else found
 
 
 def _from_numbers(texts: list[str], index: pd.Index) -> pd.DataFrame:

@@ -147,3 +147,9 @@ def test_names_that_describe_no_sweep(names):
 def test_an_index_beside_a_sweep_is_its_benchmark():
     table = read(RETURNS.set_axis(["ma_10", "ma_20", "S&P 500"], axis=1))
     assert (table.columns, table.benchmark.name) == (("ma_10", "ma_20"), "S&P 500")
+
+
+def test_a_title_is_no_part_of_the_first_parameter():
+    assert list(parse_parameters([f"Dual crossover fast={n}, slow={9 * n}" for n in (5, 6)])) == ["fast", "slow"]
+    names = [f"fast window={n}, slow window={9 * n}" for n in (5, 6)]
+    assert list(parse_parameters(names)) == ["fast window", "slow window"]
