@@ -44,7 +44,7 @@ def carry_through_menu() -> None:
         st.query_params.from_dict(to_url(chosen()))
 
 
-@st.fragment(run_every="7d")
+@st.fragment(run_every="7D")
 def run_again_on_reconnect() -> None:
     """A tab that wakes may get a new session, which knows no settings until the page has run: the menu would lose them.
 

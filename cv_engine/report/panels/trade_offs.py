@@ -1,5 +1,7 @@
 """More blocks or longer blocks, and more paths or more training."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -23,7 +25,7 @@ def blocks(study: Study) -> Panel:
     own = choices.loc[n_blocks].to_dict()
     numbers = [
         Number("Block length", counted(int(own["block_length"]), "period"), "The history's length, divided by S."),
-        Number("Splits", f"{choices.at[n_blocks, 'splits']:,}", "The ways to pick half of the blocks."),
+        Number("Splits", f"{math.comb(n_blocks, n_blocks // 2):,}", "The ways to pick half of the blocks."),
         Number(
             "Error of a block's Sharpe",
             f"± {number_text(own['sharpe_error'], 1)}",
