@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cv_engine._core.wording import counted
 from cv_engine.plot import style
 from cv_engine.plot.style import Drawing, Trace, axis, dots, drawing, line, picture, plain, rule
 
@@ -54,7 +55,7 @@ def draws(
     means = style.spans(rows, np.zeros(len(rows)), table.mean().to_numpy(), colours, width=0.6, hovertemplate=tip)
     traces = [
         means | {"error_x": _errors(table)},
-        style.key(f"Mean of {len(table)} draws", style.RESULT),
+        style.key(f"Mean of {counted(len(table), 'draw')}", style.RESULT),
         dots(table.iloc[0], rows, style.CONTRAST, size=10, symbol="diamond", name="This draw", hovertemplate=tip),
     ]
     if steps and len(rows) > 1:

@@ -1,6 +1,6 @@
 """An experiment's many draws, computed in the workers and shared by everyone who asks for the same."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ Job = tuple[Hashable, ...]
 
 _one_at_a_time = ThreadPoolExecutor(1, "early draws")
 """Nobody waits for an early draw, so all of them together take only one worker."""
-_JOBS = 5
+_JOBS = 10
 """Several short jobs use every core, and let other people's pages in between."""
 
 
@@ -46,11 +46,13 @@ class Draws:
     def jobs(self) -> list[Job]:
         return [(self.experiment, self.seeds[first::_JOBS], *self.arguments) for first in range(_JOBS)]
 
-    def table(self) -> pd.DataFrame:
-        """One row for each draw."""
+    def table(self, meanwhile: Callable[[pd.DataFrame], object] | None = None) -> pd.DataFrame:
+        """One row for each draw. Unless they are known already, `meanwhile` is given the first to show."""
         known: pd.DataFrame | None = workers.CACHE.peek((self,))
         if known is not None:
             return known
+        if meanwhile is not None:
+            meanwhile(result_of(workers.submit(repeat, self.experiment, self.seeds[:1], *self.arguments)))
         started = [workers.submit(repeat, *job) for job in self.jobs]
         try:
             table = pd.concat([result_of(job) for job in started]).sort_index()

@@ -38,7 +38,15 @@ def ask(study: Study) -> None:
 
 
 def reveal(study: Study) -> dict[str, pd.DataFrame]:
-    settings, table = study.settings, _draws(study.settings).table()
+    settings = study.settings
+    left, right = st.columns(2, gap="large")
+    place = left.empty()
+
+    def show_first(first: pd.DataFrame) -> None:
+        with place:
+            live.chart(plot.draws.drawing(first, height=360), "The first draw", "This is one draw. More are coming.")
+
+    table = _draws(settings).table(show_first)
     shuffled, honest = table["Shuffled folds"], table["Purged and embargoed"]
     truth = "The planted edge survives the honest test." if settings.plant_edge else "The truth is 0."
     sentence = f"Shuffled folds report a Sharpe of {mean_text(shuffled)}. Purged and embargoed folds report "
@@ -46,9 +54,9 @@ def reveal(study: Study) -> dict[str, pd.DataFrame]:
     drawing = plot.draws.drawing(table, lit=int(settings.rung), height=360)
     drawing["data"][0] |= style.click(rung=range(len(ladder.RUNGS)))
 
-    left, right = st.columns(2, gap="large")
-    with left:
+    with place:
         live.chart(drawing, "The Sharpe that each way of testing reports", sentence, key="ladder")
+    with left:
         guessing.check(settings, guessing.nearest(_OPTIONS, shuffled.mean()))
         controls.switch("plant_edge", settings)
     with right:

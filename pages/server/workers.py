@@ -9,6 +9,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
@@ -18,12 +19,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from cv_engine.report.panels import overfitting, paths
 from cv_engine.report.panels.panel import PanelMaker, make
 from cv_engine.study.cache import Cache
 from cv_engine.study.settings import TAB_SETTINGS, Settings
 from cv_engine.study.study import Study
 from pages.server.frames import Frame
 
+_POLITENESS = 10
 _MOST_CORES = 4
 N_WORKERS = min(os.cpu_count() or 1, _MOST_CORES) + 1
 """One more than the cores, so that a long job leaves every core to the short ones."""
@@ -68,6 +71,9 @@ def running() -> Iterator[None]:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The workers already take every core.
     pool = ProcessPoolExecutor(N_WORKERS, multiprocessing.get_context("spawn"), initializer=_prepare_worker)
     started = [pool.submit(os.getpid) for _ in range(N_WORKERS)]
+    if sys.platform != "win32":  # While they import their libraries, the first page needs the cores more.
+        for worker in multiprocessing.active_children():
+            os.setpriority(os.PRIO_PROCESS, worker.pid or 0, os.getpriority(os.PRIO_PROCESS, 0) + _POLITENESS)
     started[-1].add_done_callback(lambda _: _use(pool))
     try:
         yield
@@ -116,7 +122,8 @@ def _built_in_frame(maker: PanelMaker, settings: Settings, lowered: tuple[str, .
 def _prepare_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and is the server's to handle.
     threading.Thread(target=_end_with_the_server, daemon=True).start()
-    Study.of({}, cache=_WORKER_CACHE)
+    for maker in paths.equity, overfitting.pbo:  # They load the data, and the parts of SciPy that are imported late.
+        maker(Study.of({}, cache=_WORKER_CACHE))
     gc.freeze()  # Else each full collection walks every imported module again.
 
 

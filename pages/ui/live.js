@@ -4,7 +4,8 @@
 // which updates the rest of the page and the URL. A move stays in `moved` until Streamlit says that it has seen it,
 // so a late answer to an earlier move cannot undo it.
 
-const SLOW_FRAME_MS = 700; // After a frame this slow, the chart waits for the release.
+const SLOW_FRAME_MS = 700;
+const MOST_SLOW_FRAMES = 2; // After so many in a row, the chart waits for the release.
 const RETRY_MS = 150; // When the server is too busy for a frame.
 const KEY_PAUSE_MS = 250; // Key presses this close together count as one move.
 
@@ -27,6 +28,7 @@ function loadPlotly(address) {
 class LivePanel {
   moved = {};
   sent = null;
+  slowFrames = 0;
   sliders = new Map();
 
   constructor(parent) {
@@ -92,7 +94,7 @@ class LivePanel {
       this.held = null;
       this.send();
     };
-    range.onpointerdown = () => Object.assign(this, { held: key, isSlow: false });
+    range.onpointerdown = () => Object.assign(this, { held: key, slowFrames: 0 });
     range.onpointerup = range.onpointercancel = range.onblur = release;
     range.oninput = () => this.move({ [key]: parts.stops[range.value] });
     range.onchange = () => {
@@ -146,7 +148,7 @@ class LivePanel {
       this.moved = {}; // A slider that was held, but not moved further.
       return this.update(this.data, this.setStateValue);
     }
-    this.isUnsent = this.isSlow = false;
+    Object.assign(this, { isUnsent: false, slowFrames: 0 });
     this.sent = { id: `${Date.now()}-${Math.random()}`, values: { ...this.moved } };
     this.setStateValue("move", this.sent);
   }
@@ -154,14 +156,15 @@ class LivePanel {
   async fetchFrames() {
     this.isFetching = true;
     try {
-      while (this.isOutdated && !this.isSlow && Object.keys(this.moved).length > 0) {
+      while (this.isOutdated && this.slowFrames < MOST_SLOW_FRAMES && Object.keys(this.moved).length > 0) {
         this.isOutdated = false;
         const started = performance.now();
         const query = new URLSearchParams({ ...this.data.query, ...this.moved });
         const response = await fetch(`${this.data.address}?${query}`, { method: "POST" });
         if (response.status === 200) {
           const frame = await response.json();
-          this.isSlow = this.held && performance.now() - started > SLOW_FRAME_MS;
+          const isSlow = this.held && performance.now() - started > SLOW_FRAME_MS;
+          this.slowFrames = isSlow ? this.slowFrames + 1 : 0;
           if (Object.keys(this.moved).length > 0) await this.show(frame);
         } else if (response.status === 202 && this.isUnsent) {
           this.isOutdated = true;

@@ -4,7 +4,7 @@ import time
 from statistics import median
 
 from tests.benchmarks.measuring import duration, table, verdict
-from tests.benchmarks.servers import N_LESSONS, bare_page, dashboard, watched_page
+from tests.benchmarks.servers import N_LESSONS, WARM_UP_SECONDS, bare_page, dashboard, watched_page
 from tests.browser import chromium, settle, slider
 
 MOVES = [
@@ -88,6 +88,7 @@ def drag_rows(browser):
         with dashboard() as server, watched_page(browser) as page:
             page.goto(server.url + path)
             settle(page)
+            time.sleep(WARM_UP_SECONDS)
             slider(page, label).scroll_into_view_if_needed()
             rate = slider(page, label).evaluate(_SWEEP)
         yield path, label, f"{rate:.1f}", target, verdict(rate >= target)
@@ -97,6 +98,7 @@ def slider_rows(browser, n_moves):
     for path, label in MOVES:
         # New servers for each page, so that none profits from what another has cached.
         with dashboard() as ours, bare_page() as bare, watched_page(browser) as page, watched_page(browser) as floor:
+            time.sleep(WARM_UP_SECONDS)
             for tab, url in (page, ours.url + path), (floor, bare.url):
                 tab.goto(url)
                 settle(tab)
@@ -106,14 +108,15 @@ def slider_rows(browser, n_moves):
 
 def lesson_rows(browser):
     with dashboard() as server:
+        time.sleep(WARM_UP_SECONDS)
         for lesson in range(1, N_LESSONS + 1):
             with watched_page(browser) as page:
                 page.goto(f"{server.url}/leakage?lesson={lesson}&seed=7")
                 settle(page)
+                page.evaluate("document.querySelectorAll('.cv-plot').forEach(chart => chart.isOld = true)")
                 start = time.perf_counter()
                 page.get_by_role("button", name="Reveal").click()
-                page.get_by_role("button", name="Reveal").wait_for(state="hidden")
-                page.wait_for_function("document.querySelector('.cv-plot .main-svg')")
+                page.wait_for_function("[...document.querySelectorAll('.cv-plot.js-plotly-plot')].some(c => !c.isOld)")
                 first = time.perf_counter() - start
                 page.get_by_role("button", name="Draw again").wait_for()
                 last = time.perf_counter() - start

@@ -1,10 +1,11 @@
 """A class that opens a lesson, and then presses Reveal all at once."""
 
 import asyncio
+import time
 
 from tests.benchmarks.measuring import duration, table
 from tests.benchmarks.room import percentiles
-from tests.benchmarks.servers import N_LESSONS, dashboard
+from tests.benchmarks.servers import N_LESSONS, WARM_UP_SECONDS, dashboard
 from tests.benchmarks.visitor import Visitor
 
 CLASS_SIZE = 60
@@ -12,6 +13,7 @@ CLASS_SIZE = 60
 
 def run(options):
     with dashboard() as server:
+        time.sleep(WARM_UP_SECONDS)
         table(
             f"A class of {CLASS_SIZE} reveals a lesson",
             "All press Reveal as soon as the last has the question. A wait lasts until the page's last message.",

@@ -10,6 +10,8 @@ ROOT = Path(__file__).parents[2]
 LAUNCHER = [sys.executable, "-m", "cv_engine.cli"]
 PAGES = ["/splits", "/paths", "/overfitting", "/trade-offs"]
 N_LESSONS = 7
+WARM_UP_SECONDS = 5
+"""How long a new server is left to start its workers. "Command to first chart" measures the start itself."""
 
 # After a key press on a live slider, only its own charts count.
 # Charts are drawn on the main thread, so a task queued from the next frame runs once that frame is painted.
