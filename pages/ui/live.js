@@ -7,6 +7,7 @@
 const SLOW_FRAME_MS = 700;
 const MOST_SLOW_FRAMES = 2; // After so many in a row, the chart waits for the release.
 const RETRY_MS = 150; // When the server is too busy for a frame.
+const [OK, BUSY] = [200, 202];
 const KEY_PAUSE_MS = 250; // Key presses this close together count as one move.
 
 function add(parent, tag, className = "", text = "") {
@@ -153,28 +154,41 @@ class LivePanel {
     this.setStateValue("move", this.sent);
   }
 
+  // The server works on the next frame while this one is drawn.
   async fetchFrames() {
     this.isFetching = true;
-    try {
-      while (this.isOutdated && this.slowFrames < MOST_SLOW_FRAMES && Object.keys(this.moved).length > 0) {
-        this.isOutdated = false;
-        const started = performance.now();
-        const query = new URLSearchParams({ ...this.data.query, ...this.moved });
-        const response = await fetch(`${this.data.address}?${query}`, { method: "POST" });
-        if (response.status === 200) {
-          const frame = await response.json();
-          const isSlow = this.held && performance.now() - started > SLOW_FRAME_MS;
-          this.slowFrames = isSlow ? this.slowFrames + 1 : 0;
-          if (Object.keys(this.moved).length > 0) await this.show(frame);
-        } else if (response.status === 202 && this.isUnsent) {
-          this.isOutdated = true;
-          await new Promise((later) => setTimeout(later, RETRY_MS));
-        }
+    let request = this.nextRequest();
+    while (request) {
+      const frame = await request;
+      request = this.nextRequest();
+      if (frame && Object.keys(this.moved).length > 0) {
+        await this.show(frame);
+        await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
       }
-    } catch {
-      // The connection is down. Streamlit says so, and sends the move when it is back.
+      request ??= this.nextRequest();
     }
     this.isFetching = false;
+  }
+
+  nextRequest() {
+    const isWanted = this.isOutdated && this.slowFrames < MOST_SLOW_FRAMES && Object.keys(this.moved).length > 0;
+    // If the connection is down, Streamlit says so, and sends the move when it is back.
+    return isWanted ? this.fetchFrame().catch(() => null) : null;
+  }
+
+  async fetchFrame() {
+    this.isOutdated = false;
+    const started = performance.now();
+    const query = new URLSearchParams({ ...this.data.query, ...this.moved });
+    const response = await fetch(`${this.data.address}?${query}`, { method: "POST" });
+    if (response.status === BUSY && this.isUnsent) {
+      this.isOutdated = true;
+      await new Promise((later) => setTimeout(later, RETRY_MS));
+    }
+    if (response.status !== OK) return null;
+    const isSlow = this.held && performance.now() - started > SLOW_FRAME_MS;
+    this.slowFrames = isSlow ? this.slowFrames + 1 : 0;
+    return response.json();
   }
 
   async show(frame) {

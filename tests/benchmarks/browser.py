@@ -27,22 +27,22 @@ DRAGS = [
 ]
 """Each with the fewest redraws a second that it should reach. The aim is twice that."""
 
-# One sweep over the slider, a stop further each time the last is drawn. No value comes twice, so none is cached.
+MARKETS = "USD", "JPY", "GBP"
+
+# A hand that crosses the whole slider at 20 stops a second. No value comes twice, so none is cached.
 _SWEEP = """async slider => {
-    const chart = slider.closest('.cv-live').querySelector('.cv-plot');
-    const drawn = () => new Promise(done => {
-        chart.once('plotly_react', () => requestAnimationFrame(() => setTimeout(done)));
-    });
-    const stops = [...Array(Number(slider.max) + 1).keys()].filter(stop => stop != slider.value);
+    let redraws = 0;
+    slider.closest('.cv-live').querySelector('.cv-plot').on('plotly_react', () => redraws++);
     slider.dispatchEvent(new Event('pointerdown'));
     const start = performance.now();
-    for (const stop of stops) {
-        const redraw = drawn();
-        slider.value = stop;
-        slider.dispatchEvent(new Event('input'));
-        await Promise.race([redraw, new Promise(late => setTimeout(late, 1000))]);
+    for (let stop = 0; stop <= slider.max; stop = Math.floor((performance.now() - start) / 50)) {
+        if (slider.value != stop) {
+            slider.value = stop;
+            slider.dispatchEvent(new Event('input'));
+        }
+        await new Promise(requestAnimationFrame);
     }
-    return 1000 * stops.length / (performance.now() - start);
+    return 1000 * redraws / (performance.now() - start);
 }"""
 BARE_SLIDER = "Feature lookback w"
 HEADER = ["cv-engine", "bare page", "ratio", "target", "result"]
@@ -52,7 +52,7 @@ def run(options):
     with chromium() as browser:
         table(
             "Redraws during a drag",
-            "One sweep over the slider's whole travel, with nothing cached. Each stop is waited for and painted.",
+            "The hand crosses the whole slider at 20 stops a second, with nothing cached. Medians of three markets.",
             ["page", "slider", "redraws a second", "target", "result"],
             drag_rows(browser),
         )
@@ -85,13 +85,19 @@ def against_bare(pairs, target):
 
 def drag_rows(browser):
     for path, label, target in DRAGS:
-        with dashboard() as server, watched_page(browser) as page:
-            page.goto(server.url + path)
-            settle(page)
+        with dashboard() as server:
             time.sleep(WARM_UP_SECONDS)
-            slider(page, label).scroll_into_view_if_needed()
-            rate = slider(page, label).evaluate(_SWEEP)
+            address = f"{server.url}{path}{'&' if '?' in path else '?'}series="
+            rate = median(sweep(browser, address + market, label) for market in MARKETS)
         yield path, label, f"{rate:.1f}", target, verdict(rate >= target)
+
+
+def sweep(browser, url, label):
+    with watched_page(browser) as page:
+        page.goto(url)
+        settle(page)
+        slider(page, label).scroll_into_view_if_needed()
+        return slider(page, label).evaluate(_SWEEP)
 
 
 def slider_rows(browser, n_moves):
@@ -118,7 +124,7 @@ def lesson_rows(browser):
                 page.get_by_role("button", name="Reveal").click()
                 page.wait_for_function("[...document.querySelectorAll('.cv-plot.js-plotly-plot')].some(c => !c.isOld)")
                 first = time.perf_counter() - start
-                page.get_by_role("button", name="Draw again").wait_for()
+                page.get_by_text("Python for this view").wait_for()
                 last = time.perf_counter() - start
             yield str(lesson), duration(first), duration(last), "1 s; 5 s", verdict(first < 1 and last < 5)
 
