@@ -157,12 +157,13 @@ class LivePanel {
   // The server works on the next frame while this one is drawn.
   async fetchFrames() {
     this.isFetching = true;
-    let request = this.nextRequest();
+    let [request, onlyFirst] = [this.nextRequest(), false];
     while (request) {
       const frame = await request;
       request = this.nextRequest();
       if (frame && Object.keys(this.moved).length > 0) {
-        await this.show(frame);
+        onlyFirst = request !== null && !onlyFirst; // While the hand is ahead, further charts skip every other frame.
+        await this.show(frame, onlyFirst);
         await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
       }
       request ??= this.nextRequest();
@@ -191,10 +192,10 @@ class LivePanel {
     return response.json();
   }
 
-  async show(frame) {
+  async show(frame, onlyFirst = false) {
     const text = JSON.stringify(frame);
     if (text === this.shown) return;
-    Object.assign(this, { frame, shown: text });
+    Object.assign(this, { frame, shown: onlyFirst ? null : text });
     this.problemBox.textContent = frame.problem ?? "";
     for (const box of [this.numbersBox, this.sentencesBox, this.actionsBox]) box.replaceChildren();
     for (const { label, value, definition } of frame.numbers) {
@@ -204,10 +205,10 @@ class LivePanel {
     }
     for (const sentence of frame.sentences) add(this.sentencesBox, "p", "", sentence);
     for (const { label, sets } of frame.actions) add(this.actionsBox, "button", "", label).onclick = () => this.choose(sets);
-    await this.drawCharts();
+    await this.drawCharts(onlyFirst);
   }
 
-  async drawCharts() {
+  async drawCharts(onlyFirst = false) {
     if (!this.frame || !this.root.clientWidth) return;
     this.width = this.root.clientWidth;
     const { charts, sideBySide } = this.frame;
@@ -221,7 +222,9 @@ class LivePanel {
       (figure.children[1] ?? add(figure, "figcaption")).textContent = `${sentence} ${hint}`.trim();
     });
     if (charts.length > 0) await loadPlotly(this.data.plotly);
-    if (charts === this.frame.charts) await Promise.all(charts.map((chart, place) => this.draw(figures[place].firstChild, chart)));
+    if (charts !== this.frame.charts) return; // A newer frame came while Plotly was loading.
+    const wanted = onlyFirst ? charts.slice(0, 1) : charts;
+    await Promise.all(wanted.map((chart, place) => this.draw(figures[place].firstChild, chart)));
   }
 
   async draw(plot, { drawing }) {
