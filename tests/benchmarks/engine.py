@@ -97,7 +97,7 @@ def cscv_memory(shape, n_blocks):
 
 
 def index_arrays(n_rows, n_groups, n_test_groups, target):
-    X = noise(n_rows, 1)
+    X = pd.DataFrame(noise(n_rows, 1))
     peer = skfolio.model_selection.CombinatorialPurgedCV(n_groups, n_test_groups, HORIZON, LOOKBACK - HORIZON)
     times = race(lambda: drain(cpcv(n_groups, n_test_groups).split(X)), lambda: drain(peer.split(X)), rounds=3)
     return faster(f"CPCV index arrays, {n_rows:,} rows, ({n_groups},{n_test_groups})", "skfolio", times, target)
