@@ -36,7 +36,7 @@ class _BySize(ChainMap[Hashable, Any]):
 class Cache:
     """Holds up to `max_bytes` of results for half an hour. Callers must not change a result that they get."""
 
-    def __init__(self, max_bytes: int = 300 << 20) -> None:
+    def __init__(self, max_bytes: int = 1 << 30) -> None:
         self._results = _BySize(max_bytes)
         self._changed = threading.Condition()
         self._get = cachetools.cached(self._results, lambda key, compute: key, condition=self._changed)(

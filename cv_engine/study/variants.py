@@ -79,20 +79,25 @@ class Variants:
         table = self.data.table
         return table.paths is not None and (table.run is None or table.run.variants is None)
 
-    @cached
     def returns(self) -> pd.DataFrame:
         """One column for each variant, net of costs, on the dates that they share."""
+        run = self.data.table.run
+        if self.market is not None or self.are_paths or (run is not None and run.has_costs):
+            return self._net_returns()
+        if self.data.returns.columns.empty:
+            raise InputError("This table lists splits but no returns. Add a column called “return” to its test rows.")
+        return self.data.window().returns
+
+    @cached
+    def _net_returns(self) -> pd.DataFrame:
         table = self.data.table
         if self.market is not None:
             return rules(self.data, self.market, self.lookback).net(self.cost_bps)
         if table.paths is not None and self.are_paths:
             paths = table.paths if table.paths.turnover is None else table.paths.with_costs(self.cost_bps)
             return paths.returns[[paths.median_path]].add_prefix("Path ")
-        if table.run is not None and table.run.has_costs:
-            return table.run.variants_at(self.cost_bps).iloc[: len(self.data.returns)]
-        if self.data.returns.columns.empty:
-            raise InputError("This table lists splits but no returns. Add a column called “return” to its test rows.")
-        return self.data.window().returns
+        assert table.run is not None
+        return table.run.variants_at(self.cost_bps).iloc[: len(self.data.returns)]
 
     def benchmark(self, dates: pd.Index | None = None) -> "pd.Series[float] | None":
         """What the variants must beat: holding their market, or the benchmark in the file.
@@ -129,9 +134,12 @@ class Variants:
         _ = result.out_of_sample_sharpe  # Kept once asked for, so it must count towards the cached size.
         return result
 
-    @cached
-    def no_skill(self, ranking: Ranking) -> PBOTest:
-        return pbo_test(self.returns(), **ranking.keywords, **self.rates.keywords)
+    def no_skill(self, ranking: Ranking, known: PBOTest | None = None) -> PBOTest:
+        """PBO against its no-skill range. `known` is the same test, if the caller already has it."""
+        return self.cache.get(
+            (pbo_test, self, ranking),
+            lambda: known or pbo_test(self.returns(), **ranking.keywords, **self.rates.keywords),
+        )
 
     @cached
     def dominance(self, ranking: Ranking) -> Dominance:
@@ -143,7 +151,10 @@ class Variants:
 
     @cached
     def verdict(self, ranking: Ranking, n_trials: int | None) -> Verdict:
-        return judge(self.returns(), **ranking.keywords, **self._search(n_trials))
+        found = judge(self.returns(), **ranking.keywords, **self._search(n_trials))
+        if found.ranking_test is not None:  # On wide data it takes seconds, and Overfitting wants it next.
+            self.no_skill(ranking, known=found.ranking_test)
+        return found
 
     @cached
     def sweep(self, metric: Metric, rng: int) -> pd.DataFrame:
