@@ -42,9 +42,10 @@ def whose_verdict(study: Study) -> str:
     if not study.has_variants:
         return whose_variants(study)
     try:
-        return f"{whose_variants(study)} The best of them is {quote(study.variants.deflation(study.settings.n_trials).best)}."
+        best = study.variants.deflation(study.settings.n_trials).best
     except InputError:  # The verdict's own panel says why.
         return whose_variants(study)
+    return f"{whose_variants(study)} The best of them is {quote(best)}."
 
 
 def of_length(study: Study, n_periods: int) -> str:

@@ -12,6 +12,7 @@ import streamlit as st
 from starlette.formparsers import MultiPartParser
 from starlette.middleware import Middleware
 
+from cv_engine.report.panels import start
 from cv_engine.study.study import Study
 from pages.server import live, workers
 from pages.server.cookie import BrowserCookie
@@ -64,6 +65,9 @@ def _allow_more_open_files() -> None:
 
 def _warm_up() -> None:
     """Prepare the first page while the browser loads its scripts."""
+    study = Study.of({}, cache=workers.CACHE)
+    workers.submit_frame(start.leak, study).result()
     live.packed_plotly()
-    Study.of({}, cache=workers.CACHE)
+    for maker in start.some_paths, start.forces:
+        workers.submit_frame(maker, study).result()
     gc.freeze()  # Else each full collection walks every imported module again, and all users wait for it.
