@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from cv_engine._core.errors import InputError
+from cv_engine._core.wording import counted
 from cv_engine.backtesting import Paths, backtest, select_best
 from cv_engine.examples.models import Model, NearestNeighbors, Ridge
 from cv_engine.examples.strategies import features_and_labels, moving_average_rules
@@ -141,6 +142,11 @@ def _backtest(data: Dataset, market: str, model: str, horizon: int, lookback: in
     if model == "neighbors" and len(returns) > MAX_NEIGHBOR_ROWS:
         raise InputError(f"Nearest neighbours takes up to {MAX_NEIGHBOR_ROWS:,} rows here. Choose another strategy.")
     features, labels = _problem(data, market, horizon, lookback)
+    if labels.min() >= 0 and labels.max() > 0:
+        raise InputError(
+            f"The market never falls over {counted(horizon, 'period')}, so a forecast would always be long. "
+            "Lower the label horizon h."
+        )
     return backtest(MODELS[model], features, labels, returns, splitter)
 
 

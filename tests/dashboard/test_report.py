@@ -68,6 +68,11 @@ def test_a_saved_run_is_described_as_it_was_made(written, tmp_path):
     assert f"Mean Sharpe {model_paths(0).sharpe.mean():.2f}".replace("-", "−") in free
 
 
+def test_a_market_that_only_rises_is_refused_in_the_settings_own_words(written):
+    with pytest.raises(cv.InputError, match="Lower the label horizon h"):
+        written(TABLE["v0"] + 0.01, strategy="ridge", horizon=50)
+
+
 def test_smoothed_returns_are_said_to_flatter(written):
     noise = pd.Series(np.random.default_rng(1).normal(0.002, 0.01, 1000))
     assert "flatters" in written(noise.rolling(5).mean().dropna()) and "flatters" not in written(noise)
