@@ -60,7 +60,7 @@ def test_saved_results_load_back_exactly(cv, index, tmp_path):
     table = RETURNS.set_axis(index)
     saved = backtest(Ridge(), table[[0, 1]], table[2], table[3], cv, cost_bps=1)
     saved.to_csv(tmp_path / "paths.csv")
-    loaded = assemble_paths(pd.read_csv(tmp_path / "paths.csv"))
+    loaded = assemble_paths(pd.read_csv(tmp_path / "paths.csv", converters={"return": float}))  # Exact on any pandas.
     np.testing.assert_array_equal(loaded.returns, saved.returns)
     assert (loaded.returns.index == saved.returns.index).all()
     assert loaded.path_table.tolist() == saved.path_table.tolist()

@@ -141,7 +141,7 @@ def test_what_pandas_writes(columns, names, index, warm_up):
     saved = {"unnamed dates": frame.rename_axis(None), "row numbers": frame.reset_index(drop=True)}.get(index, frame)
     table = read(saved.to_csv(index=index != "none"))
     assert list(table.returns) == names
-    assert_returns(table, frame[warm_up:], dated="dates" in index)
+    assert_returns(table, frame.iloc[warm_up:], dated="dates" in index)
 
 
 @pytest.mark.parametrize("warm_up", [0, 5])
