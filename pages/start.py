@@ -1,5 +1,6 @@
 import streamlit as st
 
+from cv_engine.reading.table import NO_RETURNS
 from cv_engine.report import sentences, snippets
 from cv_engine.report.panels import start, verdict
 from cv_engine.report.panels.panel import Answer
@@ -96,6 +97,6 @@ else:
     with st.sidebar:
         controls.data(study)
     show.title("Can this backtest be believed?", sentences.whose(study))
-    st.text("This table lists splits but no returns. Add a column called “return” to its test rows for a verdict.")
+    st.text(NO_RETURNS)
     show.link("splits", "Check these splits for leaks")
     uploads.drop_box()

@@ -22,7 +22,7 @@ from cv_engine.overfitting.deflation import Deflation
 from cv_engine.overfitting.luck import RealityCheck
 from cv_engine.overfitting.no_skill import LEVEL, Answer, PBOTest, pbo_test
 from cv_engine.overfitting.pbo import CSCVResult, block_count, most_blocks
-from cv_engine.reading.table import Table
+from cv_engine.reading.table import NO_RETURNS, Table
 from cv_engine.reading.windows import common_window
 from cv_engine.sharpe import SharpeEstimate
 
@@ -324,7 +324,7 @@ def _variants(
     if source.paths is not None and (run is None or run.variants is None):
         return _variants(source.paths)
     if source.returns.columns.empty:
-        raise InputError("This table lists splits but no returns. Add a column called return to its test rows.")
+        raise InputError(NO_RETURNS)
     shared = common_window(source.returns, source.kind).returns
     return shared, source.periods_per_year, 0.0 if run is None else run.risk_free
 

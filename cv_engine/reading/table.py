@@ -9,6 +9,8 @@ from cv_engine.backtesting.paths import Paths
 from cv_engine.backtesting.saved_runs import SavedRun
 from cv_engine.reading.ambiguity import Reading
 
+NO_RETURNS = "This table lists splits but no returns. Add a column called “return” to its test rows."
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:

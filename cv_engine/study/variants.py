@@ -21,6 +21,7 @@ from cv_engine.overfitting import (
     judge,
     pbo_test,
 )
+from cv_engine.reading.table import NO_RETURNS
 from cv_engine.sharpe import column_sharpes
 from cv_engine.study.cache import Cache, cached
 from cv_engine.study.datasets import Dataset
@@ -85,7 +86,7 @@ class Variants:
         if self.market is not None or self.are_paths or (run is not None and run.has_costs):
             return self._net_returns()
         if self.data.returns.columns.empty:
-            raise InputError("This table lists splits but no returns. Add a column called “return” to its test rows.")
+            raise InputError(NO_RETURNS)
         return self.data.window().returns
 
     @cached

@@ -54,12 +54,16 @@ class LivePanel {
       this.sent = null;
     }
     this.showSliders();
-    if (Object.keys(this.moved).length === 0) this.show(data.frame).then(() => this.showWhetherBusy());
+    if (!this.hasMoves) this.show(data.frame).then(() => this.showWhetherBusy());
     else if (isNewSession) this.send(true);
   }
 
+  get hasMoves() {
+    return Object.keys(this.moved).length > 0;
+  }
+
   showWhetherBusy() {
-    this.root.ariaBusy = Object.keys(this.moved).length > 0;
+    this.root.ariaBusy = this.hasMoves;
   }
 
   showSliders() {
@@ -161,7 +165,7 @@ class LivePanel {
     while (request) {
       const frame = await request;
       request = this.nextRequest();
-      if (frame && Object.keys(this.moved).length > 0) {
+      if (frame && this.hasMoves) {
         onlyFirst = request !== null && !onlyFirst; // While the hand is ahead, further charts skip every other frame.
         await this.show(frame, onlyFirst);
         await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
@@ -172,7 +176,7 @@ class LivePanel {
   }
 
   nextRequest() {
-    const isWanted = this.isOutdated && this.slowFrames < MOST_SLOW_FRAMES && Object.keys(this.moved).length > 0;
+    const isWanted = this.isOutdated && this.slowFrames < MOST_SLOW_FRAMES && this.hasMoves;
     // If the connection is down, Streamlit says so, and sends the move when it is back.
     return isWanted ? this.fetchFrame().catch(() => null) : null;
   }

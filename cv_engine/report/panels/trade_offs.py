@@ -1,7 +1,5 @@
 """More blocks or longer blocks, and more paths or more training."""
 
-import math
-
 import numpy as np
 import pandas as pd
 
@@ -25,7 +23,7 @@ def blocks(study: Study) -> Panel:
     own = choices.loc[n_blocks].to_dict()
     numbers = [
         Number("Block length", counted(int(own["block_length"]), "period"), "The history's length, divided by S."),
-        Number("Splits", f"{math.comb(n_blocks, n_blocks // 2):,}", "The ways to pick half of the blocks."),
+        Number("Splits", f"{int(choices['splits'][n_blocks]):,}", "The ways to pick half of the blocks."),
         Number(
             "Error of a block's Sharpe",
             f"± {number_text(own['sharpe_error'], 1)}",
