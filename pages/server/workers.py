@@ -70,10 +70,8 @@ def running() -> Iterator[None]:
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The workers already take every core.
     pool = ProcessPoolExecutor(N_WORKERS, multiprocessing.get_context("spawn"), initializer=_prepare_worker)
-    started = [pool.submit(os.getpid) for _ in range(N_WORKERS)]
-    if sys.platform != "win32":  # While they import their libraries, the first page needs the cores more.
-        for worker in multiprocessing.active_children():
-            os.setpriority(os.PRIO_PROCESS, worker.pid or 0, os.getpriority(os.PRIO_PROCESS, 0) + _POLITENESS)
+    with _starting_quietly():
+        started = [pool.submit(os.getpid) for _ in range(N_WORKERS)]
     started[-1].add_done_callback(lambda _: _use(pool))
     try:
         yield
@@ -82,6 +80,21 @@ def running() -> Iterator[None]:
         pool.shutdown(wait=False, cancel_futures=True)
         for worker in multiprocessing.active_children():
             worker.terminate()
+
+
+@contextmanager
+def _starting_quietly() -> Iterator[None]:
+    """Workers started here are deaf to Ctrl-C from their first instruction, and give way to the first page."""
+    if sys.platform == "win32":
+        yield
+        return
+    blocked_before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # A new process inherits this.
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked_before)
+    for worker in multiprocessing.active_children():
+        os.setpriority(os.PRIO_PROCESS, worker.pid or 0, os.getpriority(os.PRIO_PROCESS, 0) + _POLITENESS)
 
 
 def _use(pool: ProcessPoolExecutor | None) -> None:
