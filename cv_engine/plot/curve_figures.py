@@ -191,7 +191,8 @@ def growth_axis(traces: Sequence[Trace], *, fixed: bool = False) -> Trace:
     heights = np.concatenate([[1.0], *(trace["y"] for trace in traces)])
     low, high = float(np.nanmin(heights)), float(np.nanmax(heights))
     if low > 0 and high / low > _WIDE_RATIO:
-        scale = axis("Growth of 1 (log scale)", type="log", hoverformat=".3~f", minorloglabels="complete")
+        # Plotly writes these ticks in the hover's format, where a fixed number of decimals would show 0.0001 as 0.
+        scale = axis("Growth of 1 (log scale)", type="log", hoverformat=".4~r", minorloglabels="complete")
         low, high = math.log10(low), math.log10(high)
     else:
         scale = axis("Growth of 1", hoverformat=".3~f")

@@ -67,6 +67,11 @@ def test_the_timeline_is_still_drawn_with_nothing_to_train_on():
     assert "Timeline of the splits" in [chart["name"] for chart in charts(visit("splits", T=100, w=500))]
 
 
+def test_splits_with_nothing_to_train_on_are_not_praised_for_not_leaking():
+    said = words(visit("splits", N=24, k=23, h=250, w=500))
+    assert "remove every training row" in said and "No training row touches" not in said
+
+
 def test_the_textbook_example_has_the_published_counts():
     shown = metrics(click(visit("splits"), "Textbook example"))
     assert (shown["Splits"], shown["Paths"]) == ("15", "5")

@@ -79,8 +79,8 @@ def _leaks(view: SplitView) -> str:
         if counts.leaking:
             return f"Your splits leak. {gaps}, each trains on {_rows(counts.leaking)} that touch a test label."
         return f"Your splits do not leak. {gaps}, no training row touches a test label."
-    if not counts.train:
-        return "The gaps leave no training rows at all."
+    if not counts.least_train:
+        return "The gaps remove every training row from at least one split."
     if counts.leaking:
         return f"This embargo rule leaks. Each split trains on {_rows(counts.leaking)} that touch a test label."
     lost = percent_text((counts.purged + counts.embargoed) / len(view.periods), 1)

@@ -33,8 +33,8 @@ def blocks(study: Study) -> Panel:
     curve = None
     if study.market is not None:
         curve = study.data.series(study.market).iloc[-len(periods) :]
-    elif study.has_returns:
-        curve = study.variants.returns().iloc[:, int(study.variants.sharpes().fillna(-np.inf).argmax())]
+    elif study.has_returns:  # Not the best variant: on noise, its rise would look like an edge.
+        curve = study.variants.returns().iloc[:, 0]
     history = plot.blocks.drawing(
         periods, n_blocks, periods_per_year=study.rates.periods_per_year, returns=curve, height=200
     )
